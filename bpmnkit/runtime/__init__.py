@@ -1,0 +1,1 @@
+"""The interpreter: no SQL, no threads, no clock of its own."""

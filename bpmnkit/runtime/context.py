@@ -1,0 +1,139 @@
+"""What a handler is given, which is also the record of its call."""
+
+from collections.abc import Iterator, Mapping, MutableMapping
+from hashlib import blake2b
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from bpmnkit.ids import new_id
+from bpmnkit.model import MISSING, TaskData
+from bpmnkit.runtime.state import Execution
+from bpmnkit.runtime.step import Step
+from bpmnkit.values import Packed, pack
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+_NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+class Context(MutableMapping[str, Any]):
+    """The variables that an element can see, as a mapping, and the facts of this call.
+
+    Changes take effect when the handler ends. That includes changes made in place to a list or a dict.
+    """
+
+    # Most calls use none of these, so they cost nothing until they are set.
+    event: str | None = None
+    """In a listener: start, end, take, create, assignment, update, complete, delete or timeout."""
+    fields: Mapping[str, Any] = _NOTHING
+    """The element's `camunda:field` values."""
+    task: TaskData | None = None
+    """In a task listener, the task, which the listener may change."""
+    _local_writes: Mapping[str, Any] = _NOTHING
+    _lent: Mapping[str, tuple[Any, Packed]] = _NOTHING
+    _names: list[str] | None = None
+    _key: str | None = None
+    _given: Any = None  # what else the call was given: the task, or an exposed method's arguments
+    _left: TaskData | None = None  # the task as the call left it
+    _result: Any = None
+    _error: Exception | None = None
+    _used_connection = False
+
+    def __init__(self, step: Step, execution: Execution, element_id: str, name: str) -> None:
+        self._step = step
+        self._execution = execution
+        self.element_id = element_id
+        self.name = name
+        """The name that the model calls this handler by."""
+        self._reads: dict[str, Any] = {}
+        self._writes: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._writes:
+            stored = self._writes[name]
+        elif name in self._local_writes:
+            stored = self._local_writes[name]
+        else:
+            stored = self._reads[name] = self._execution.lookup(name)
+        if stored is MISSING:
+            raise KeyError(name)
+        return self._lend(name, stored) if type(stored) is Packed else stored
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        stored = self._writes[name] = pack(name, value, self._step.settings.limits)
+        if type(stored) is Packed:
+            self._lent = {**self._lent, name: (value, stored)}
+
+    def __delitem__(self, name: str) -> None:
+        if name not in self:
+            raise KeyError(name)
+        self._writes[name] = MISSING
+
+    def __iter__(self) -> Iterator[str]:
+        visible = self._execution.visible()
+        self._names = list(visible)
+        return (
+            name for name, stored in {**visible, **self._local_writes, **self._writes}.items() if stored is not MISSING
+        )
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __repr__(self) -> str:
+        return f"<Context of {self.element_id} in instance {self.instance_id}>"
+
+    def set_local(self, name: str, value: Any) -> None:
+        """Set a variable on this element alone, where its output mappings can read it."""
+        self._local_writes = {**self._local_writes, name: pack(name, value, self._step.settings.limits)}
+
+    def _lend(self, name: str, stored: Packed) -> Any:
+        if name not in self._lent or self._lent[name][1] is not stored:
+            self._lent = {**self._lent, name: (self._step.fresh(self._execution.instance, stored), stored)}
+        return self._lent[name][0]
+
+    @property
+    def instance_id(self) -> str:
+        return self._execution.instance.id
+
+    @property
+    def business_key(self) -> str | None:
+        return self._execution.instance.business_key
+
+    @property
+    def process(self) -> str:
+        return self._execution.instance.definition.process.id
+
+    @property
+    def properties(self) -> Mapping[str, str]:
+        """The element's `camunda:property` values."""
+        return self._execution.element.properties
+
+    @property
+    def attempt(self) -> int:
+        """Which attempt of its job this is, from 1."""
+        return self._step.attempt
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same on every attempt and replay of this call, and different for every other call."""
+        if self._key is None:
+            _assign_keys(self._step)
+        return self._key  # type: ignore[return-value]
+
+    @property
+    def connection(self) -> "Connection":
+        """A SQLAlchemy connection whose writes commit with this step, or not at all."""
+        self._used_connection = True
+        return self._step.connection()
+
+
+def _assign_keys(step: Step) -> None:
+    """Key each call by how often the step has made it before, which other branches' calls do not disturb."""
+    origin = step.origin = step.origin or new_id()
+    seen = step.occurrences = step.occurrences or {}
+    for call in step.calls[step.numbered :]:
+        site = (call.element_id, call.event, call.name)
+        seen[site] = seen.get(site, 0) + 1
+        call._key = blake2b(repr((origin, site, seen[site])).encode(), digest_size=16).hexdigest()
+    step.numbered = len(step.calls)
