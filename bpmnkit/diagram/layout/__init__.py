@@ -1,0 +1,5 @@
+"""Automatic layout, from left to right, for whatever a file gives no place to."""
+
+from bpmnkit.diagram.layout.scopes import Layout, join
+
+__all__ = ["Layout", "join"]
