@@ -85,6 +85,7 @@ class Form(Struct, frozen=True, kw_only=True):
     key: Expression | None = None
     fields: tuple[FormField, ...] = ()
     schema: Mapping[str, Any] | None = None
+    business_key: str | None = None  # the field of a start form whose value is the business key
 
 
 class MultiInstance(Struct, frozen=True, kw_only=True):
