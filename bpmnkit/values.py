@@ -53,9 +53,7 @@ def pack(name: str, value: Any, limits: Limits) -> Stored:
     if kind is int:
         if -_INT64 <= value < _INT64:
             return value  # type: ignore[no-any-return]
-    elif value is None or kind is bool or kind is Packed:
-        return value  # type: ignore[no-any-return]
-    elif (kind is str and len(value) <= INLINE_BYTES and value.isascii()) or (kind is float and math.isfinite(value)):
+    elif value is None or kind is bool or kind is Packed or (kind is str and len(value) <= INLINE_BYTES and value.isascii()) or (kind is float and math.isfinite(value)):
         return value  # type: ignore[no-any-return]
     data = _encode(name, value, limits)
     if len(data) <= INLINE_BYTES:

@@ -1,0 +1,1 @@
+"""The executor, leases, retries, incidents and external tasks."""

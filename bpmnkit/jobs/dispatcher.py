@@ -1,0 +1,209 @@
+"""One worker's bookkeeping: claiming jobs, and committing their outcomes in groups. One thread drives it."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+
+from bpmnkit.errors import BpmnkitError, StoreError
+from bpmnkit.jobs import queue
+from bpmnkit.jobs.leases import Held, Leases
+from bpmnkit.persistence.store import Store
+from bpmnkit.persistence.wait_rows import JobRow
+from bpmnkit.persistence.work import Work
+from bpmnkit.runtime.step import Stale
+
+HORIZON_SECONDS = 0.025  # a worker holds only as many jobs as it expects to start within this time
+LARGEST_GROUP = 512
+MOST_HELD = 4096  # with those that wait for an exclusive sibling
+MOST_HOPS = 32  # after so many jobs of one chain, the next one queues again, so that a loop starves nobody
+REAP_SECONDS = 1.0
+
+
+class Dispatcher:
+    def __init__(
+        self, store: Store, selection: queue.Selection, concurrency: int, lease: float, start: Callable[[Held], None]
+    ) -> None:
+        self.store = store
+        self.leases = Leases(store.db, lease)
+        self.active = 0  # jobs that were started and are not stored yet
+        self.accepting = True
+        self.suspensions: frozenset[str] = frozenset()
+        self.next_due: int | None = None
+        self.top: int | None = None  # the highest priority that waits in the store
+        self.stalled = False  # all that waits is out of reach, behind an exclusive sibling or another claim
+        self._selection = selection
+        self._concurrency = concurrency
+        self._start = start
+        self._lanes: dict[str | None, deque[Held]] = {}  # by instance, the exclusive jobs behind the one that runs
+        self._suspect: str | None = None
+        self._job_seconds = 1.0
+        self._reap_every = min(REAP_SECONDS, lease / 2)
+        self._reap_at = 0.0
+        self._unsettled: dict[Held, None] = {}  # finished and not stored yet, in order
+
+    # Claiming
+
+    def look(self) -> None:
+        """Learn what waits in the store."""
+        db = self.store.db
+        if monotonic() >= self._reap_at:
+            self._reap_at = monotonic() + self._reap_every
+            queue.reap(db)
+        now, self.next_due, self.suspensions = queue.survey(db, self.store.time())
+        self.leases.synchronise(now)
+        self.top, self.stalled = self._selection.top_priority(db, self._queues()), False
+
+    def claim(self) -> None:
+        """Take what there is room for. A claim costs a commit, so a busy worker waits until it can take many."""
+        while self.accepting and self.top is not None and not self.stalled:
+            capacity = self._capacity()
+            room = min(capacity - self.active, MOST_HELD - len(self.leases.held))
+            if room <= 0 or (room < capacity // 4 and self.active >= self._concurrency):
+                return
+            self._claim(room)
+
+    def _claim(self, room: int) -> None:
+        queues = self._queues()
+        with self.store.db.transaction() as transaction:
+            found = self._selection.candidates(transaction, queues, room, suspects=self._suspect is None)
+            until, end = self.leases.term()
+            taken = queue.lease(transaction, found, until) if found else []
+            self.top = self._selection.top_priority(transaction, queues)
+        self.stalled = not taken
+        for job, row in taken:
+            if job.lapses >= queue.SUSPECT_LAPSES:
+                self._suspect = job.id
+            self._admit(Held(job, row, end))
+
+    def _queues(self) -> tuple[str, ...]:
+        return ("", *self.store.settings.registry.topics)
+
+    def _capacity(self) -> int:
+        ahead = int(self._concurrency * HORIZON_SECONDS / self._job_seconds)
+        return self._concurrency + min(ahead, LARGEST_GROUP)
+
+    def _admit(self, held: Held) -> None:
+        self.leases.add(held)
+        job = held.job
+        if job.exclusive:
+            if job.instance_id in self._lanes:
+                self._lanes[job.instance_id].append(held)
+                return
+            self._lanes[job.instance_id] = deque()
+        self.active += 1
+        self._start(held)
+
+    # Committing
+
+    def settle(self, finished: list[Held]) -> None:
+        """Store the outcomes of jobs that have run. If the store is away, they wait for the next call."""
+        if finished:
+            seconds = max(sum(held.seconds for held in finished) / len(finished), 1e-6)
+            # Quick to notice slow jobs, and needs a few groups to trust fast ones.
+            self._job_seconds = max(seconds, self._job_seconds / 8)
+            self._unsettled.update(dict.fromkeys(finished))
+        self._commit(self._group())
+        if unrun := list(self._unsettled):
+            queue.release(self.store.db, [held.job for held in unrun])
+            for held in unrun:
+                self._retire(held)
+
+    def only_unsettled(self) -> bool:
+        return self.active == len(self._unsettled)
+
+    def close(self) -> None:
+        """Hand back whatever is still held, if the store can be reached."""
+        self.leases.stop()
+        with suppress(StoreError, Stale):
+            queue.release(self.store.db, [held.job for held in self.leases.held.values()])
+
+    def _group(self) -> list[Held]:
+        """The outcomes that can share a commit: one for each family of instances."""
+        group, roots = [], set[str]()
+        for held in list(self._unsettled):
+            if held.work is None:
+                continue
+            if held.stored:
+                self._retire(held)
+            elif roots.isdisjoint(held.work.versions):
+                roots.update(held.work.versions)
+                group.append(held)
+            else:
+                self._replay(held)
+        return group
+
+    def _commit(self, group: list[Held]) -> None:
+        if not group:
+            return
+        successors = self._pass_on(group)
+        try:
+            self.store.commit([held.work for held in group])  # type: ignore[misc]
+        except (Stale, BpmnkitError) as error:
+            for successor in successors:
+                successor.job.status, successor.job.lease, successor.job.lease_until = "ready", None, None
+            if isinstance(error, StoreError):
+                raise
+            if len(group) == 1:
+                self._replay(group[0])
+            else:  # one of them is at fault, and must not hold up the rest
+                self._commit(group[: len(group) // 2])
+                self._commit(group[len(group) // 2 :])
+            return
+        for successor in successors:
+            self._admit(successor)
+        for held in group:
+            self._retire(held)
+
+    def _pass_on(self, group: list[Held]) -> list[Held]:
+        """Lease each step's next job to this worker as it is written, which saves a claim and a read."""
+        token, (until, end), successors = queue.new_token(), self.leases.term(), []
+        for held in group if self.accepting else ():
+            work = held.work
+            if work is not None and held.hops < MOST_HOPS:
+                for job in work.jobs:
+                    if job.status == "ready" and self._may_follow(held.job, work, job):
+                        job.status, job.lease, job.lease_until = "leased", token, until
+                        successors.append(Held(job, work.saved.get(job.instance_id or ""), end, held.hops + 1))
+                        break
+        return successors
+
+    def _may_follow(self, done: JobRow, work: Work, job: JobRow) -> bool:
+        if job.queue or (self.top is not None and job.priority < self.top):
+            return False
+        instance = work.instances.get(job.instance_id or "")
+        if instance is None or not self._selection.takes(instance.definition.process.id, job.priority):
+            return False
+        if not job.exclusive or instance.read is None:
+            return True
+        # Only the holder of an instance's exclusive job may keep it, and never past one of its timers.
+        return (
+            done.exclusive
+            and done.instance_id == job.instance_id
+            and not any(
+                w.due is not None and w.due <= work.at and w.id != job.id for e in instance.root.walk() for w in e.waits
+            )
+        )
+
+    def _replay(self, held: Held) -> None:
+        held.lost_race = True
+        del self._unsettled[held]
+        self._start(held)
+
+    def _retire(self, held: Held) -> None:
+        job = held.job
+        del self._unsettled[held]
+        self.leases.held.pop(job.id, None)
+        self.active -= 1
+        if job.id == self._suspect:
+            self._suspect, self.stalled = None, False
+        if not job.exclusive:
+            return
+        if lane := self._lanes[job.instance_id]:
+            following = lane.popleft()
+            following.row = held.work.saved.get(job.instance_id or "") if held.work else None
+            self.active += 1
+            self._start(following)
+        else:
+            del self._lanes[job.instance_id]
+            self.stalled = False

@@ -1,0 +1,127 @@
+"""Driving a dispatcher: on the caller's thread until nothing is due, or in the background on many."""
+
+import logging
+import threading
+from collections import deque
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from time import monotonic
+from typing import Self
+
+from bpmnkit.errors import StoreError
+from bpmnkit.jobs import runner
+from bpmnkit.jobs.dispatcher import HORIZON_SECONDS, Dispatcher
+from bpmnkit.jobs.leases import Held
+from bpmnkit.jobs.queue import Selection
+from bpmnkit.persistence.store import Store
+from bpmnkit.runtime.step import Stale
+
+log = logging.getLogger("bpmnkit.jobs")
+
+POLL_SECONDS = 0.1
+OUTAGE_PAUSE_SECONDS = 0.5
+
+
+def run_until_idle(store: Store, selection: Selection, lease: float) -> int:
+    """Returns the number of attempts made."""
+    ready: deque[Held] = deque()
+    dispatcher = Dispatcher(store, selection, 1, lease, ready.append)
+    attempts = 0
+    try:
+        while True:
+            dispatcher.look()
+            dispatcher.claim()
+            if not ready:
+                return attempts
+            finished, deadline = [], monotonic() + HORIZON_SECONDS
+            while ready and (not finished or monotonic() < deadline):
+                finished.append(held := ready.popleft())
+                attempts += not held.lost_race
+                runner.run(store, held, dispatcher.suspensions)
+            dispatcher.settle(finished)
+    finally:
+        dispatcher.close()
+
+
+class Executor:
+    """Runs jobs in the background, between `start` and `stop` or inside a `with` block."""
+
+    def __init__(self, store: Store, selection: Selection, concurrency: int, lease: float) -> None:
+        self._store = store
+        self._ready: SimpleQueue[Held | None] = SimpleQueue()
+        self._finished: SimpleQueue[Held | None] = SimpleQueue()
+        self._dispatcher = Dispatcher(store, selection, concurrency, lease, self._ready.put)
+        self._concurrency = concurrency
+        self._rung = False
+        self._thread = threading.Thread(target=self._dispatch, name="bpmnkit-dispatcher", daemon=True)
+
+    def start(self) -> Self:
+        for number in range(self._concurrency):
+            threading.Thread(target=self._work, name=f"bpmnkit-worker-{number}", daemon=True).start()
+        self._thread.start()
+        return self
+
+    def stop(self) -> None:
+        """Let running jobs finish, and hand back the rest."""
+        self._dispatcher.accepting = False
+        if self._thread.is_alive():
+            self._finished.put(None)
+            self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _ring(self) -> None:
+        if not self._rung:
+            self._rung = True
+            self._finished.put(None)
+
+    def _work(self) -> None:
+        dispatcher = self._dispatcher
+        while (held := self._ready.get()) is not None:
+            if dispatcher.accepting or held.work is not None:
+                runner.run(self._store, held, dispatcher.suspensions)
+            self._finished.put(held)
+
+    def _dispatch(self) -> None:
+        try:
+            with self._store.db.pool.listening(self._ring):
+                self._loop(self._dispatcher)
+        finally:
+            for _ in range(self._concurrency):
+                self._ready.put(None)
+            self._dispatcher.close()
+
+    def _loop(self, dispatcher: Dispatcher) -> None:
+        poll_at = 0.0
+        while dispatcher.accepting or dispatcher.active:
+            finished = self._collect(max(poll_at - monotonic(), 0))
+            try:
+                dispatcher.settle(finished)
+                if self._rung or monotonic() >= poll_at:
+                    self._rung = False
+                    dispatcher.look()
+                    poll_at = monotonic() + self._pause()
+                dispatcher.claim()
+            except Stale:
+                poll_at = 0.0
+            except StoreError as error:
+                log.warning("the store is unavailable; the executor keeps trying: %s", error)
+                poll_at = monotonic() + OUTAGE_PAUSE_SECONDS
+                if not dispatcher.accepting and dispatcher.only_unsettled():
+                    return  # their leases will run out
+
+    def _collect(self, timeout: float) -> list[Held]:
+        """Wait for something to happen, then take all that has finished."""
+        items = []
+        with suppress(Empty):
+            items.append(self._finished.get(timeout=timeout))
+        items += [self._finished.get() for _ in range(self._finished.qsize())]
+        return [held for held in items if held is not None]
+
+    def _pause(self) -> float:
+        due = self._dispatcher.next_due
+        return POLL_SECONDS if due is None else min(POLL_SECONDS, max((due - self._store.time()) / 1e6, 0.001))

@@ -1,0 +1,102 @@
+"""What follows a failed attempt: another one later, or an incident."""
+
+import logging
+import random
+import traceback
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from bpmnkit import runtime
+from bpmnkit.checks import storable
+from bpmnkit.clock import MICROSECOND
+from bpmnkit.errors import BpmnError, DoNotRetry, ExecutionError, InvalidInput, NotFound, RetryAfter
+from bpmnkit.expressions.schedules import RetryPlan
+from bpmnkit.jobs import queue
+from bpmnkit.jobs.attempts import WorkerLost, start_wait
+from bpmnkit.persistence.instance_rows import add_history
+from bpmnkit.persistence.sql import Update
+from bpmnkit.persistence.tables.core import jobs
+from bpmnkit.persistence.wait_rows import JobRow
+from bpmnkit.persistence.work import Work
+from bpmnkit.values import Packed, encode
+
+log = logging.getLogger("bpmnkit.jobs")
+
+FIRST_PAUSE = timedelta(seconds=5)
+LONGEST_PAUSE = timedelta(hours=1)
+MESSAGE_CHARACTERS = 4_000
+TRACEBACK_CHARACTERS = 50_000
+
+_OUTCOME = ("status", "due_at", "retries", "failures", "error_type", "error", "traceback")
+_FAIL = Update(
+    jobs, "id", "token", *_OUTCOME, where=queue.HELD, guard=True, lease=sa.null(), lease_until=sa.null(), lapses=0
+).waking()
+
+
+def fail(work: Work, job: JobRow, error: Exception) -> None:
+    """Record that an attempt at a leased job raised this."""
+    if work.recorded is not None and not queue.still_held(work.db, [job]):
+        return
+    cause = error.__cause__ or error if isinstance(error, ExecutionError) else error
+    plan = work.store.read(lambda reading: _plan(reading, job))
+    attempts = plan.attempts if plan and job.failures == 0 else job.retries
+    retries = 0 if isinstance(cause, DoNotRetry | WorkerLost) else max(attempts - 1, 0)
+    if isinstance(cause, RetryAfter):
+        pause = cause.delay
+    else:
+        pause = plan.delay(job.failures + 1, work.now) if plan else back_off(job.failures + 1)
+    # An uncaught BPMN error explains itself only together with where it was thrown.
+    message = str(error) if isinstance(cause, BpmnError) else str(cause) or type(cause).__name__
+    record(work, job, retries, pause, type(cause).__name__, message, "".join(traceback.format_exception(error)))
+
+
+def back_off(failures: int) -> timedelta:
+    """Four times longer each time, and spread out, so that jobs which failed together do not return together."""
+    return min(FIRST_PAUSE * 4 ** min(failures - 1, 10), LONGEST_PAUSE) * random.uniform(0.5, 1.5)  # type: ignore[no-any-return]
+
+
+def record(
+    work: Work, job: JobRow, retries: int, pause: timedelta, error_type: str, message: str, details: str | None
+) -> None:
+    message = storable(message[:MESSAGE_CHARACTERS])
+    details = details and storable(details[-TRACEBACK_CHARACTERS:])
+    # An incident has no due time, so the column holds when it was raised.
+    status, due_at = ("scheduled", work.at + pause // MICROSECOND) if retries else ("failed", work.at)
+    work.add(_FAIL, job.id, job.lease, status, due_at, retries, job.failures + 1, error_type, message, details)
+    if job.instance_id and work.settings.history:
+        facts = {
+            "job_id": job.id,
+            "attempt": job.failures + 1,
+            "retries": retries,
+            "message": message,
+            "traceback": details,
+        }
+        value = Packed(encode("failure", facts, work.settings.limits))
+        add_history(work, job.instance_id, [("failed", job.element_id, None, error_type, value)])
+    work.after_commit.append(lambda: _log(job, retries, error_type))
+
+
+def _log(job: JobRow, retries: int, error_type: str) -> None:
+    """Without the exception's message, which may quote variables."""
+    outcome = f"{retries} attempts are left" if retries else "it is now an incident"
+    log.log(
+        logging.WARNING if retries else logging.ERROR,
+        "job %s at %s of instance %s failed with %s; %s",
+        *(job.id, job.element_id, job.instance_id, error_type, outcome),
+        extra={"instance_id": job.instance_id, "element_id": job.element_id},
+    )
+
+
+def _plan(work: Work, job: JobRow) -> RetryPlan | None:
+    """The model's retry cycle. One that cannot be evaluated leaves the default, as the failure must be recorded."""
+    try:
+        definition = work.definition(job.definition_id)
+        if job.kind in work.store.runners:
+            return None
+        if job.instance_id is None:
+            return runtime.retry_plan(work, None, definition, start_wait(job))
+        found = work.find(work.instance(job.instance_id), job.segment, job.id)
+        return runtime.retry_plan(work, found[0], definition, found[1]) if found else None
+    except (ExecutionError, InvalidInput, NotFound):
+        return None

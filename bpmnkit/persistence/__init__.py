@@ -1,0 +1,1 @@
+"""The schema, and the one store for SQLite and PostgreSQL."""

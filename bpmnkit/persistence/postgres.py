@@ -1,0 +1,162 @@
+"""PostgreSQL: a whole batch of changes is one statement, so that a commit is one round trip.
+
+Each `Write` becomes a CTE that takes its rows from one JSON parameter. Updates and deletes look their rows up by
+key in that JSON instead of joining it, so no statistics, however outdated, can lead to a bad plan.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import json
+from sqlalchemy.dialects import postgresql
+
+from bpmnkit.errors import Conflict, InvalidInput, StoreError
+from bpmnkit.persistence import tables
+from bpmnkit.persistence.link import Link
+from bpmnkit.persistence.sql import Insert, Query, Write, Writes, render
+from bpmnkit.runtime.step import Stale
+
+CHANNEL = "bpmnkit"
+_DIALECT = postgresql.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
+_RACES = {"BK001", "23505", "40P01", "55P03"}  # a missed guard, a taken key, a deadlock, a lock held too long
+
+SETUP = (
+    # Only an error can undo a statement that commits by itself.
+    """CREATE OR REPLACE FUNCTION bpmnkit_expect(holds boolean) RETURNS boolean LANGUAGE plpgsql AS $$
+    BEGIN
+        IF NOT holds THEN RAISE 'bpmnkit: another step was first; this one is replayed' USING ERRCODE = 'BK001'; END IF;
+        RETURN holds;
+    END $$""",
+    "ALTER TABLE bpmnkit_instances SET (fillfactor = 70)",  # room for updates that touch no index
+    "ALTER TABLE bpmnkit_jobs SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000)",
+)
+
+# For our own connections. A plan that was prepared while a table was small must still use its index later,
+# and a worker that freezes inside a claim must not keep its row locks.
+_SESSION = (
+    "SET enable_seqscan = off; SET jit = off; SET lock_timeout = '1s'; SET idle_in_transaction_session_timeout = '30s'"
+)
+
+
+def create_engine(url: sa.URL) -> sa.Engine:
+    if url.drivername in ("postgres", "postgresql"):
+        url = url.set(drivername="postgresql+psycopg")
+    try:
+        return sa.create_engine(url, pool_pre_ping=True, max_overflow=25, connect_args={"prepare_threshold": None})
+    except ImportError as error:
+        raise StoreError(f"PostgreSQL needs the `postgres` extra of bpmnkit: {error}") from error
+
+
+@lru_cache(maxsize=1024)
+def _query_sql(query: Query) -> str:
+    return render(query.statement, _DIALECT, lambda name: f"${query.parameters.index(name) + 1}")
+
+
+@cache
+def _write_sql(write: Write) -> str:
+    """With `$0` for its rows: a JSON array for an insert, else a JSON object by key."""
+    table, names = write.table, write.parameters
+
+    def field(row: str, name: str) -> str:
+        text = f"({row} ->> {names.index(name)})"
+        typed = name in table.c and not isinstance(table.c[name].type, sa.Text)
+        return f"CAST({text} AS {table.c[name].type.compile(_DIALECT)})" if typed else text
+
+    if isinstance(write, Insert):
+        columns = ", ".join(map(_DIALECT.identifier_preparer.quote, names))
+        values = ", ".join(field("r", name) for name in names)
+        conflict = " ON CONFLICT DO NOTHING" if write.ignore else ""
+        return f"INSERT INTO {table.name} ({columns}) SELECT {values} FROM jsonb_array_elements($0::jsonb) r{conflict}"
+    key = f"{table.name}.{names[0]}"
+    statement = write.statement.where(sa.text(f"{key} = ANY(ARRAY(SELECT jsonb_object_keys(@_rows@)))"))
+    row = f"$0::jsonb -> {key}"
+    return render(statement, _DIALECT, lambda name: "$0::jsonb" if name == "_rows" else field(row, name))
+
+
+@lru_cache(maxsize=1024)
+def _batch_sql(writes: frozenset[Write]) -> tuple[str, list[Write]]:
+    """The guards run first, and instances before other tables, so that all commits lock in the same order."""
+    ordered = sorted(writes, key=lambda write: (write.table is not tables.core.instances, write.table.name, id(write)))
+    steps, checks, number = [], [], 0
+    for write in ordered:
+        number += 1
+        sql = _write_sql(write).replace("$0", f"${number}")
+        steps.append(f"w{number} AS ({sql}{' RETURNING 1' if write.guard else ''})")
+        if write.guard:
+            checks.append(f"bpmnkit_expect((SELECT count(*) FROM w{number}) = ${number + 1}::bigint)")
+            number += 1
+    if any(write.wakes for write in ordered):
+        checks.append(f"pg_notify('{CHANNEL}', '')")
+    return f"WITH {', '.join(steps)} SELECT {', '.join(checks) or 1}", ordered
+
+
+@lru_cache(maxsize=1024)
+def _portable(sql: str) -> str:
+    return re.sub(r"\$(\d+)", r"%(\1)s", sql.replace("%", "%%"))
+
+
+class PostgresLink(Link):
+    """Our own psycopg connections are driven directly. The application's go through SQLAlchemy, on any driver."""
+
+    def __init__(self, connection: sa.Connection, own: bool) -> None:
+        super().__init__(connection)
+        self._own = own
+        self._cursor: Any = None
+        self.direct = False  # no pooler stands between, so the session's state lasts
+        if own and connection.dialect.driver == "psycopg":
+            from psycopg import RawCursor
+
+            driver: Any = connection.connection.dbapi_connection
+            driver.prepare_threshold = None
+            self._cursor = RawCursor(driver)
+            self.direct = self._cursor.execute("SELECT pg_backend_pid()").fetchone()[0] == driver.info.backend_pid
+            if self.direct:
+                self._cursor.execute(_SESSION)
+                driver.prepare_threshold, driver.prepared_max = 2, 500
+
+    def _execute(self, sql: str, parameters: Sequence[Any]) -> Any:
+        if self._cursor is not None:
+            return self._cursor.execute(sql, parameters)
+        return self.connection.exec_driver_sql(_portable(sql), {str(n): p for n, p in enumerate(parameters, 1)})
+
+    def rows(self, query: Query, parameters: Sequence[Any]) -> list[Any]:
+        return self._execute(_query_sql(query), parameters).fetchall()  # type: ignore[no-any-return]
+
+    def command(self, sql: str) -> None:
+        self._execute(sql, ())
+
+    def begin(self) -> None:
+        if self._own:
+            self.command("BEGIN")
+
+    def apply(self, writes: Writes) -> None:
+        sql, ordered = _batch_sql(frozenset(writes))
+        parameters: list[Any] = []
+        for write in ordered:
+            rows = writes[write]
+            parameters.append(json.encode(rows if isinstance(write, Insert) else {r[0]: r for r in rows}).decode())
+            if write.guard:
+                parameters.append(str(len(rows)))
+        self._execute(sql, parameters)
+
+    commit = apply
+
+    def lock(self, name: str) -> None:
+        self._execute("SELECT pg_advisory_xact_lock(hashtext($1::text))", [f"bpmnkit {name}"])
+
+    @staticmethod
+    def explain(error: BaseException) -> BaseException | None:
+        if not type(error).__module__.startswith("psycopg") and not isinstance(error, UnicodeEncodeError):
+            return None
+        state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
+        cause = str(error).strip().partition("\n")[0]
+        if state in _RACES:
+            return Stale()
+        if state == "40001":
+            return Conflict(f"the transaction's snapshot is out of date, so it must be run again: {cause}")
+        if state.startswith(("22", "23", "54")) or type(error).__name__ in ("DataError", "UnicodeEncodeError"):
+            return InvalidInput(f"the database cannot hold a value: {cause}")
+        return StoreError(f"PostgreSQL failed: {cause}")

@@ -1,0 +1,104 @@
+"""Running a step to its commit, and replaying it when it loses a race."""
+
+import copy
+import random
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from bpmnkit.errors import Conflict
+from bpmnkit.model import TaskData
+from bpmnkit.persistence.blobs import Blobs
+from bpmnkit.persistence.catalog import Catalog
+from bpmnkit.persistence.database import Database
+from bpmnkit.persistence.locks import Locks
+from bpmnkit.persistence.wait_rows import JobKeeper, JobRow, Keeper, SubscriptionKeeper
+from bpmnkit.persistence.work import Work, merge
+from bpmnkit.runtime.step import Settings, Stale
+
+T = TypeVar("T")
+
+REPLAYS = 100  # each loss means that someone else made progress, so only a fault gets this far
+
+
+class Store:
+    """The database, and what the layers above have hooked into its steps."""
+
+    read_task: Callable[[Work, str], TaskData]
+
+    def __init__(self, db: Database, settings: Settings, time: Callable[[], int]) -> None:
+        self.db = db
+        self.settings = settings
+        self.time = time
+        self.catalog = Catalog()
+        self.blobs = Blobs()
+        self.locks = Locks()
+        self.keepers: dict[str, Keeper] = {
+            **dict.fromkeys(JobKeeper.kinds, JobKeeper()),
+            **dict.fromkeys(SubscriptionKeeper.kinds, SubscriptionKeeper()),
+        }
+        self.sealing: list[Callable[[Work], None]] = []  # called as each step's rows are gathered
+        self.runners: dict[str, Callable[[Work, JobRow], None]] = {}  # by kind, for jobs that are not waits
+
+    def within(self, connection: sa.Connection) -> "Store":
+        joined = copy.copy(self)
+        joined.db = self.db.pool.join(connection)
+        return joined
+
+    def run(self, action: Callable[[Work], T], user: str | None = None) -> T:
+        """Run the action as one step, again if need be, and commit it."""
+        return self.finish(Work(self, user), action)
+
+    def finish(self, work: Work, action: Callable[[Work], T]) -> T:
+        for attempt in range(REPLAYS):
+            try:
+                result = self.prepare(work, action)
+                self.commit((work,))
+                return result
+            except Stale:
+                pass
+            finally:
+                work.release()
+            if attempt > 1:
+                time.sleep(random.uniform(0, 0.001 * min(attempt, 20)))
+            work = work.again()
+        error = Conflict(f"the step lost {REPLAYS} races in a row; if nothing else runs, try `bpmnkit db verify`")
+        work.end_transaction(error)
+        raise error
+
+    def prepare(self, work: Work, action: Callable[[Work], T]) -> T:
+        """Run the action and gather its rows."""
+        try:
+            result = action(work)
+            work.check_carried_writes()
+            work.seal()
+        except BaseException as error:
+            work.end_transaction(error)
+            raise
+        return result
+
+    def commit(self, works: Sequence[Work]) -> None:
+        """Store prepared steps in one transaction. A step whose handler has written must come alone."""
+        first = works[0]
+        try:
+            if writes := merge(works):
+                first.db.write(writes)
+        except Stale:
+            raise
+        except BaseException as error:
+            first.end_transaction(error)
+            raise
+        first.end_transaction()
+        for work in works:
+            for hook in work.after_commit:
+                hook()
+
+    def read(self, action: Callable[[Work], T]) -> T:
+        """Run an action that only looks at instances, on a consistent view of each."""
+        while True:
+            try:
+                return action(Work(self))
+            except Stale:
+                continue

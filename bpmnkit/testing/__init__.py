@@ -1,0 +1,5 @@
+"""Helpers for testing processes."""
+
+from bpmnkit.testing.clock import ManualClock
+
+__all__ = ["ManualClock"]
