@@ -45,15 +45,18 @@ class Packed(Struct, array_like=True, dict=True):
 
 
 Stored = None | bool | int | float | str | Packed
+_READY = frozenset({type(None), bool, Packed})
 
 
 def pack(name: str, value: Any, limits: Limits) -> Stored:
     """The stored form of a variable. A value that is already packed stays as it is."""
     kind = type(value)
-    if kind is int:
-        if -_INT64 <= value < _INT64:
-            return value  # type: ignore[no-any-return]
-    elif value is None or kind is bool or kind is Packed or (kind is str and len(value) <= INLINE_BYTES and value.isascii()) or (kind is float and math.isfinite(value)):
+    if (
+        (kind is int and -_INT64 <= value < _INT64)
+        or (kind is str and len(value) <= INLINE_BYTES and value.isascii())
+        or kind in _READY
+        or (kind is float and math.isfinite(value))
+    ):
         return value  # type: ignore[no-any-return]
     data = _encode(name, value, limits)
     if len(data) <= INLINE_BYTES:

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import uuid
 from contextlib import contextmanager
@@ -69,3 +70,8 @@ def empty_database(server_url):
     finally:
         with psycopg.connect(server_url, autocommit=True) as connection:
             connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+if __name__ == "__main__":
+    with Server() as server:
+        sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {"BPMNKIT_TEST_SERVER": server.url}))

@@ -1,0 +1,3 @@
+from bpmnkit.cli import main
+
+main()

@@ -1,0 +1,38 @@
+"""The `bpmnkit` command. Each command's module is loaded only when it is used, to keep start-up short."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from bpmnkit.cli.common import fail
+from bpmnkit.errors import BpmnkitError
+
+# Each module has `command`: a function, or a `typer.Typer` for a group of them.
+PANELS = {
+    "Modelling": ("check", "run", "explore", "test", "draw"),
+    "Running": ("worker", "serve", "deploy", "start", "message"),
+    "Operating": ("definitions", "instances", "jobs", "incidents", "tasks", "history", "db"),
+}
+
+
+def build(wanted: str | None = None) -> typer.Typer:
+    """The application, with just the wanted command if there is one of that name."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Check, run and operate BPMN processes.")(lambda: None)
+    commands = {name: panel for panel, names in PANELS.items() for name in names}
+    for name in [wanted] if wanted in commands else commands:
+        command = import_module(f"bpmnkit.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=commands[name], no_args_is_help=True)
+        else:
+            app.command(name, rich_help_panel=commands[name])(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        build(arguments[0] if arguments else None)(arguments, prog_name="bpmnkit")
+    except (BpmnkitError, OSError) as error:
+        fail(error)
