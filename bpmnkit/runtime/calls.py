@@ -13,7 +13,7 @@ def call(function: HandlerFunction, ctx: Context) -> None:
     step = ctx._step
     step.calls.append(ctx)
     if ctx.task is not None:
-        ctx._given = deepcopy(ctx.task)
+        ctx._given = (ctx._given, deepcopy(ctx.task))
     if step.recorded and _reuse(ctx, step.recorded):
         return
     try:

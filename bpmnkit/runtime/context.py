@@ -9,7 +9,7 @@ from bpmnkit.ids import new_id
 from bpmnkit.model import MISSING, TaskData
 from bpmnkit.runtime.state import Execution
 from bpmnkit.runtime.step import Step
-from bpmnkit.values import Packed, pack
+from bpmnkit.values import Packed, check_name, pack
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -61,6 +61,7 @@ class Context(MutableMapping[str, Any]):
         return self._lend(name, stored) if type(stored) is Packed else stored
 
     def __setitem__(self, name: str, value: Any) -> None:
+        check_name(name)
         stored = self._writes[name] = pack(name, value, self._step.settings.limits)
         if type(stored) is Packed:
             self._lent = {**self._lent, name: (value, stored)}
@@ -85,6 +86,7 @@ class Context(MutableMapping[str, Any]):
 
     def set_local(self, name: str, value: Any) -> None:
         """Set a variable on this element alone, where its output mappings can read it."""
+        check_name(name)
         self._local_writes = {**self._local_writes, name: pack(name, value, self._step.settings.limits)}
 
     def _lend(self, name: str, stored: Packed) -> Any:

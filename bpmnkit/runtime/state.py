@@ -1,12 +1,15 @@
 """What an instance is between steps: a tree of executions, each with its variables and what it waits for."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from bpmnkit.model import MISSING, Element, Process
+from bpmnkit.model import MISSING, Conditional, Element, Process
 from bpmnkit.values import Packed, Stored
+
+MANY_CHILDREN = 32  # above this, children are spawned apart
 
 
 class Definition(Struct, frozen=True, eq=False, dict=True):
@@ -16,6 +19,18 @@ class Definition(Struct, frozen=True, eq=False, dict=True):
     version: int
     deployment_id: str
     process: Process
+
+    @cached_property
+    def watching_scopes(self) -> frozenset[str]:
+        """The ids of the process and the subprocesses that have a conditional event somewhere inside."""
+        elements, scopes = self.process.elements, set()
+        for element in elements.values():
+            if type(element.event) is Conditional:
+                scopes.add(self.process.root.id)
+                while element.parent and element.parent in elements:
+                    element = elements[element.parent]
+                    scopes.add(element.id)
+        return frozenset(scopes)
 
 
 class Wait(Struct, array_like=True, gc=False):
@@ -123,7 +138,7 @@ class Instance:
 
     __slots__ = (
         "blobs", "business_key", "caller", "definition", "id", "log", "parent_id", "read", "root", "root_id",
-        "segments", "serial", "started_at", "started_by", "status", "suspended",
+        "segments", "serial", "started_at", "started_by", "status", "suspended", "watched",
     )  # fmt: skip
 
     def __init__(
@@ -139,6 +154,7 @@ class Instance:
         self.parent_id: str | None = None
         self.caller: tuple[str, str, int] | None = None  # the parent's segment and wait, and the depth of calls
         self.serial = 0
+        self.watched = bool(definition.watching_scopes)
         self.root = Execution(self, 0, definition.process.root, None)
         self.read: Snapshot | None = None  # None for an instance that this step starts
         self.segments: dict[str, str] = {}  # the text of each segment that this step has read

@@ -1,0 +1,1 @@
+"""Activities: tasks, subprocesses, calls and their loops."""

@@ -1,0 +1,1 @@
+"""Events: what processes wait for, throw and catch."""

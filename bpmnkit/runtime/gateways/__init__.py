@@ -1,0 +1,1 @@
+"""Gateways: where tokens choose, split and join."""

@@ -1,0 +1,55 @@
+"""Moving data: input and output mappings, and what `camunda:in` and `camunda:out` pass between instances."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from bpmnkit.expressions import ExpressionError
+from bpmnkit.model import MISSING, Parameter, Transfer
+from bpmnkit.runtime.environment import evaluate
+from bpmnkit.runtime.run import Run
+from bpmnkit.runtime.state import Execution
+from bpmnkit.runtime.variables import assign, checked, write
+from bpmnkit.values import Stored
+
+
+def map_inputs(run: Run, execution: Execution, inputs: Iterable[Parameter]) -> None:
+    for parameter in inputs:
+        if (value := evaluate(run, execution, parameter.value)) is not MISSING:
+            assign(run, execution, parameter.name, value, local=True)
+
+
+def map_outputs(run: Run, execution: Execution, outputs: Iterable[Parameter]) -> None:
+    for parameter in outputs:
+        if (value := evaluate(run, execution, parameter.value)) is not MISSING:
+            assign(run, execution.parent or execution, parameter.name, value)
+
+
+def salvage_outputs(run: Run, execution: Execution, outputs: Iterable[Parameter]) -> None:
+    """An interrupted element maps what it can: a result that it never produced must not block the way out."""
+    for parameter in outputs:
+        with suppress(ExpressionError):
+            map_outputs(run, execution, [parameter])
+
+
+def deliver(run: Run, execution: Execution, result: Mapping[str, Stored]) -> None:
+    """Write what an element produced. With `ioMapping` outputs it stays inside, for them to choose from."""
+    element = execution.element
+    private = element.outputs_only and bool(element.outputs)
+    if private:
+        execution.data = {**(execution.data or {}), "result": list(result)}
+    write(run, execution, result, private)
+
+
+def transferred(run: Run, source: Execution, transfers: Iterable[Transfer], local: Execution) -> dict[str, Stored]:
+    """What the transfers pass on. Large values come with their text, since the receiver may store them elsewhere."""
+    passed: dict[str, Any] = {}
+    for transfer in transfers:
+        visible = local.variables if transfer.local else source.visible()
+        if transfer.target is None:
+            passed |= {name: run.step.shared(source.instance, stored) for name, stored in visible.items()}
+        elif transfer.value is not None:
+            passed[transfer.target] = evaluate(run, source, transfer.value)
+        else:
+            passed[transfer.target] = run.step.shared(source.instance, visible.get(transfer.variable or ""))
+    return checked(passed, run.step.settings.limits)

@@ -1,0 +1,199 @@
+"""What can happen to instances from outside. Each function runs until every token rests.
+
+Variables that cannot be accepted raise `InvalidInput`. Any other failure is an `ExecutionError`.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from bpmnkit.errors import BpmnError
+from bpmnkit.expressions.schedules import RetryPlan
+from bpmnkit.model import Conditional
+from bpmnkit.runtime.activities.external import throws_error
+from bpmnkit.runtime.activities.forms import check_submission
+from bpmnkit.runtime.activities.process import launch, start_event
+from bpmnkit.runtime.activities.service import keep_result
+from bpmnkit.runtime.activities.user_task import UserTaskNode
+from bpmnkit.runtime.context import Context
+from bpmnkit.runtime.events import errors, escalations, signals
+from bpmnkit.runtime.events.catching import Catcher
+from bpmnkit.runtime.events.timers import following
+from bpmnkit.runtime.handlers import invoke
+from bpmnkit.runtime.interpreter import Interpreter
+from bpmnkit.runtime.lifecycle import interrupt
+from bpmnkit.runtime.mappings import deliver
+from bpmnkit.runtime.run import Run, failure
+from bpmnkit.runtime.state import Definition, Execution, Instance, Wait
+from bpmnkit.runtime.step import Step
+from bpmnkit.runtime.variables import checked, write
+from bpmnkit.values import Stored
+
+Variables = Mapping[str, Any] | None
+
+
+def start(
+    step: Step,
+    definition: Definition,
+    variables: Variables = None,
+    business_key: str | None = None,
+    *,
+    event: str | None = None,
+    before: Sequence[str] = (),
+) -> Instance:
+    stored = checked(variables, step.settings.limits)
+    event = start_event(definition.process, event)
+    instance = step.create(definition, business_key)
+    Interpreter(step).perform(lambda run, _: launch(run, instance, stored, event), instance.root)
+    return instance
+
+
+def start_waits(step: Step, definition: Definition) -> list[Wait]:
+    """What a deployed process's timer, message and signal start events wait for."""
+    waits: list[Wait | None] = []
+
+    def collect(run: Run, outside: Execution) -> None:
+        for id in definition.process.root.start_events:
+            node = run.graph(definition).nodes[id]
+            if isinstance(node, Catcher) and not isinstance(node.element.event, Conditional):
+                waits.append(node.wait(run, outside))
+
+    Interpreter(step).attempt(collect, _outside(step, definition))
+    return [wait for wait in waits if wait]
+
+
+def start_on_timer(step: Step, definition: Definition, wait: Wait) -> Wait | None:
+    """Start an instance, and return the next wait of the timer's cycle."""
+    step.origin = step.origin or wait.id
+    start(step, definition, event=wait.element)
+    run = Interpreter(step)
+    return following(run, _outside(step, definition), wait, run.graph(definition).nodes[wait.element].job)
+
+
+def _outside(step: Step, definition: Definition) -> Execution:
+    """Where a start event's expressions are evaluated: there is no instance yet, so there are no variables."""
+    return Instance("", definition, None, step.at, step.user).root
+
+
+def resume(step: Step, execution: Execution, wait: Wait, variables: Variables = None, local: Variables = None) -> None:
+    """What the wait waited for has happened."""
+    run, limits = Interpreter(step), step.settings.limits
+    if (
+        wait.kind not in ("message", "signal")
+        or execution.instance.definition.process.elements[wait.element].interrupting
+    ):
+        step.origin = step.origin or wait.id
+    stored, own = checked(variables, limits), checked(local, limits)
+    if wait.kind == "task":
+        check_submission(execution, {**(variables or {}), **(local or {})})
+    if own:
+        write(run, execution, own, local=True)
+    run.perform(partial(_resume, wait=wait, variables=stored), execution)
+
+
+def _resume(run: Run, execution: Execution, wait: Wait, variables: dict[str, Stored]) -> None:
+    node = run.node(execution)
+    if wait.kind in ("async-before", "async-after"):
+        write(run, execution, variables)
+        run.step.close(execution, wait)
+        node.proceed(run, execution)
+    elif wait.kind == "signal-delivery":
+        signals.deliver_deferred(run, execution, wait)
+    elif wait.kind == "task" and isinstance(node, UserTaskNode):
+        node.accept(run, execution, variables)
+        node.occur(run, execution, wait)
+    elif wait.kind == "external":
+        deliver(run, execution, variables)
+        node.occur(run, execution, wait)
+    else:
+        signals.receive(run, execution, wait, variables)
+
+
+def raise_error(step: Step, execution: Execution, wait: Wait, error: BpmnError) -> None:
+    """A person or a worker reports a BPMN error in place of completing."""
+    checked(error.variables, step.settings.limits)
+    step.origin = step.origin or wait.id
+    Interpreter(step).perform(partial(errors.throw, error=error), execution)
+
+
+def escalate(step: Step, execution: Execution, wait: Wait, code: str, variables: Variables = None) -> None:
+    """A person reports an escalation, which something must catch."""
+    stored = checked(variables, step.settings.limits)
+
+    def report(run: Run, execution: Execution) -> None:
+        write(run, execution, stored)
+        if not escalations.escalate(run, execution, code):
+            raise failure(execution, f"no escalation event catches {code}")
+
+    Interpreter(step).perform(report, execution)
+
+
+def external_failed(
+    step: Step,
+    execution: Execution,
+    wait: Wait,
+    message: str | None,
+    details: str | None,
+    variables: Variables = None,
+    local: Variables = None,
+) -> bool:
+    """A worker reports a failure. True if a `camunda:errorEventDefinition` made a BPMN error of it."""
+    stored, own = checked(variables, step.settings.limits), checked(local, step.settings.limits)
+
+    def report(run: Run, execution: Execution) -> None:
+        write(run, execution, own, local=True)
+        write(run, execution, stored)
+        throws_error(run, execution, wait, message, details)
+
+    Interpreter(step).perform(report, execution)
+    return wait not in execution.waits
+
+
+def serve_topic(step: Step, execution: Execution, wait: Wait) -> None:
+    """Do an external task's work with the handler that is registered for its topic."""
+    step.origin = step.origin or wait.id
+    topic = wait.name or ""
+
+    def serve(run: Run, execution: Execution) -> None:
+        if (function := step.settings.registry.topics.get(topic)) is None:
+            raise failure(execution, f"no handler serves the topic {topic}")
+        keep_result(run, execution, invoke(run, function, Context(step, execution, wait.element, topic)))
+        run.node(execution).occur(run, execution, wait)
+
+    Interpreter(step).perform(serve, execution)
+
+
+def task_event(step: Step, execution: Execution, wait: Wait, event: str) -> None:
+    """Run a task's assignment or update listeners."""
+    run = Interpreter(step)
+    if isinstance(node := run.node(execution), UserTaskNode):
+        run.perform(partial(node.announce, wait=wait, event=event), execution)
+
+
+def signal(step: Step, name: str, variables: Variables = None) -> int:
+    """Returns how many receivers it reached."""
+    run, reached = Interpreter(step), 0
+    for _ in signals.broadcast(run, name, checked(variables, step.settings.limits)):
+        run.drain()
+        reached += 1
+    run.settle()
+    return reached
+
+
+def set_variables(step: Step, execution: Execution, variables: Variables, local: bool = False) -> None:
+    stored = checked(variables, step.settings.limits)
+    Interpreter(step).perform(partial(write, stored=stored, local=local), execution)
+
+
+def cancel(step: Step, instance: Instance, reason: str | None) -> None:
+    """End an instance and those that it has called. Listeners run; output mappings do not."""
+    cause = reason or "the instance was cancelled"
+    Interpreter(step).perform(partial(interrupt, cause=cause, outputs=False), instance.root)
+
+
+def retry_plan(step: Step, execution: Execution | None, definition: Definition, wait: Wait) -> RetryPlan | None:
+    """A job's `failedJobRetryTimeCycle` as it evaluates now. None means the default."""
+    run = Interpreter(step)
+    graph = run.graph(definition)
+    node = graph.node(execution) if execution and execution.element.id == wait.element else graph.nodes[wait.element]
+    return node.job.retry_plan(run, execution or _outside(step, definition))
