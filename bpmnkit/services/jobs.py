@@ -2,6 +2,7 @@
 
 import builtins
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -96,8 +97,8 @@ class Jobs:
             store.run(lambda work: attempt(work, job, None, ()))
         except StoreError:
             raise
-        except Exception:
-            store.run(lambda work: fail(work, job, error))  # noqa: F821
+        except Exception as error:
+            store.run(partial(fail, job=job, error=error))
             raise
         finally:
             leases.stop()
