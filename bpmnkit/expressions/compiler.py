@@ -1,6 +1,7 @@
 """Turns a tree into nested closures, so that evaluating it looks nothing up."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from bpmnkit.expressions import methods, roots, tree
@@ -165,6 +166,8 @@ def _result(receiver: Locator, name: str, arguments: list[Evaluator]) -> Locator
         result = methods.call(base, name, values)
         if isinstance(base, Execution | Instance | Task) and name in ("getVariable", "getVariableLocal"):
             return result, lambda changed: base.call(f"s{name[1:]}", [values[0], changed])
+        if name == "jsonPath" and isinstance(base, list | dict):
+            return reduce(lambda at, key: _within(at, key, at[0][key]), spin.path_keys(*values), parent)
         return _source(parent, result, values)
 
     return locate

@@ -113,7 +113,7 @@ _SHARED: Methods = {
 }
 
 
-class _Scope(Handle):
+class Scope(Handle):
     __slots__ = ("_environment",)
     METHODS: ClassVar[Methods]
 
@@ -138,7 +138,7 @@ class _Scope(Handle):
             raise ExpressionError(f"{name}() does not take these {len(arguments)} arguments") from error
 
 
-class Execution(_Scope):
+class Execution(Scope):
     __slots__ = ()
     METHODS: ClassVar[Methods] = {
         **_SHARED,
@@ -147,7 +147,7 @@ class Execution(_Scope):
     }
 
 
-class Instance(_Scope):
+class Instance(Scope):
     """`execution.processInstance`. It has no local variables, because an `Environment` is one scope's view."""
 
     __slots__ = ()
@@ -157,7 +157,7 @@ class Instance(_Scope):
     }
 
 
-class Task(_Scope):
+class Task(Scope):
     __slots__ = ()
     METHODS: ClassVar[Methods] = {
         **_SHARED,

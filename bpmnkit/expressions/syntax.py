@@ -24,8 +24,20 @@ _ESCAPE = re.compile(r"""\\(['"\\])""")
 _LITERALS = {"true": True, "false": False, "null": None}
 _CONTEXTS = ("variables", "result", "instance", "session")
 _SPELLINGS = {
-    **{"and": "&&", "or": "||", "not": "!", "empty": "empty", "div": "/", "mod": "%", "===": "==", "!==": "!="},
-    **{"eq": "==", "ne": "!=", "lt": "<", "gt": ">", "le": "<=", "ge": ">="},
+    "and": "&&",
+    "or": "||",
+    "not": "!",
+    "empty": "empty",
+    "div": "/",
+    "mod": "%",
+    "===": "==",
+    "!==": "!=",
+    "eq": "==",
+    "ne": "!=",
+    "lt": "<",
+    "gt": ">",
+    "le": "<=",
+    "ge": ">=",
 }
 _LEVELS = (["||"], ["&&"], ["==", "!="], ["<", ">", "<=", ">="], ["+", "-"], ["*", "/", "%"])
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators}

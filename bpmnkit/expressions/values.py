@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -14,11 +14,22 @@ from msgspec import Struct
 from bpmnkit.expressions.errors import ExpressionError, shorten
 
 _KINDS: dict[type, str] = {
-    **{bool: "a boolean", int: "a number", float: "a number", Decimal: "a number", str: "text", type(None): "null"},
-    **{datetime: "a date", date: "a date", timedelta: "a duration", UUID: "a UUID", bytes: "bytes"},
-    **{list: "a list", dict: "a map"},
+    bool: "a boolean",
+    int: "a number",
+    float: "a number",
+    Decimal: "a number",
+    str: "text",
+    type(None): "null",
+    datetime: "a date",
+    date: "a date",
+    timedelta: "a duration",
+    UUID: "a UUID",
+    bytes: "bytes",
+    list: "a list",
+    dict: "a map",
 }
 SCALARS = frozenset(_KINDS) - {list, dict}
+_SUBCLASSED: tuple[type, ...] = (str, int, float, bytes)
 
 
 class Handle:
@@ -60,40 +71,39 @@ def data(value: Any) -> Any:
     return value
 
 
-def admit(value: Any, depth: int) -> Any:
-    """What an expression sees of a value from the application."""
-    try:
-        return plain(value, depth)
-    except ExpressionError as error:
-        return Foreign(value, error.cause)
-
-
-def plain(value: Any, depth: int) -> Any:
-    """A copy that holds nothing but data."""
-    if type(value) in SCALARS:
-        return value
-    if depth < 0:
-        raise ExpressionError("a value that is nested too deeply")
-    if isinstance(value, list | tuple | set | frozenset):
-        return [plain(item, depth - 1) for item in value]
-    if isinstance(value, Mapping):
-        return {_key(key): plain(item, depth - 1) for key, item in value.items()}
-    return plain(_simplified(value), depth - 1)
-
-
-def _key(key: Any) -> Any:
-    return key if type(key) in SCALARS else _simplified(key) if isinstance(key, Enum | str) else _refuse(key)
-
-
 def _simplified(value: Any) -> Any:
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, datetime):
         return datetime.combine(value.date(), value.timetz())
-    for kind in (str, int, float, bytes):
-        if isinstance(value, kind):
-            return kind(value)
+    if kind := next((kind for kind in _SUBCLASSED if isinstance(value, kind)), None):
+        return kind(value)
     return {name: getattr(value, name) for name in _field_names(value) if not name.startswith("_")}
+
+
+def admit(value: Any, depth: int, simplify: Callable[[Any], Any] = _simplified) -> Any:
+    """What an expression sees of a value from outside."""
+    try:
+        return plain(value, depth, simplify)
+    except ExpressionError as error:
+        return Foreign(value, error.cause)
+
+
+def plain(value: Any, depth: int, simplify: Callable[[Any], Any] = _simplified) -> Any:
+    """A copy that holds nothing but data. `simplify` takes any other object one step closer to that."""
+    if type(value) in SCALARS:
+        return value
+    if depth < 0:
+        raise ExpressionError("a value that is nested too deeply")
+    if isinstance(value, list | tuple | set | frozenset):
+        return [plain(item, depth - 1, simplify) for item in value]
+    if isinstance(value, Mapping):
+        return {_key(key): plain(item, depth - 1, simplify) for key, item in value.items()}
+    return plain(simplify(value), depth - 1, simplify)
+
+
+def _key(key: Any) -> Any:
+    return key if type(key) in SCALARS else _simplified(key) if isinstance(key, Enum | str) else _refuse(key)
 
 
 def _field_names(value: Any) -> Sequence[str]:

@@ -20,13 +20,24 @@ _CLOCK_UNITS = {
     "Millis": _MILLISECOND,
 }
 _UNITS = {
-    **{"Years": Period(months=12), "Months": Period(months=1), "Weeks": Period(days=7), "Days": Period(days=1)},
+    "Years": Period(months=12),
+    "Months": Period(months=1),
+    "Weeks": Period(days=7),
+    "Days": Period(days=1),
     **{name: Period(exact=length) for name, length in _CLOCK_UNITS.items()},
 }
 _FIELDS = {
-    **{"Year": "year", "MonthOfYear": "month", "MonthValue": "month", "Month": "month", "DayOfMonth": "day"},
-    **{"HourOfDay": "hour", "Hour": "hour", "MinuteOfHour": "minute", "Minute": "minute"},
-    **{"SecondOfMinute": "second", "Second": "second"},
+    "Year": "year",
+    "MonthOfYear": "month",
+    "MonthValue": "month",
+    "Month": "month",
+    "DayOfMonth": "day",
+    "HourOfDay": "hour",
+    "Hour": "hour",
+    "MinuteOfHour": "minute",
+    "Minute": "minute",
+    "SecondOfMinute": "second",
+    "Second": "second",
 }
 _PATTERN_PART = re.compile(r"'([^']*)'|([A-Za-z])\2*")
 _NUMERIC_LETTERS: dict[str, Callable[[datetime], int]] = {
@@ -45,8 +56,17 @@ _NUMERIC_LETTERS: dict[str, Callable[[datetime], int]] = {
     "s": lambda moment: moment.second,
 }
 _STRFTIME = {
-    **{"yy": "%y", "YY": "%y", "MMM": "%b", "MMMM": "%B", "a": "%p", "Z": "%z", "z": "%Z"},
-    **{"E": "%a", "EE": "%a", "EEE": "%a", "EEEE": "%A"},
+    "yy": "%y",
+    "YY": "%y",
+    "MMM": "%b",
+    "MMMM": "%B",
+    "a": "%p",
+    "Z": "%z",
+    "z": "%Z",
+    "E": "%a",
+    "EE": "%a",
+    "EEE": "%a",
+    "EEEE": "%A",
 }
 
 

@@ -42,12 +42,16 @@ def _as(wanted: str, *kinds: type) -> Any:
 _array, _object = _as("a JSON array", list), _as("a JSON object", dict)
 
 
-def _json_path(node: Any, path: str) -> Any:
-    steps = path if path.startswith(("$", ".", "[")) else f".{path}"
+def path_keys(path: Any) -> list[str | int]:
+    steps = text if (text := to_text(path)).startswith(("$", ".", "[")) else f".{text}"
     if _PATH_STEP.sub("", steps) not in ("$", ""):
-        raise ExpressionError(f"jsonPath() follows names and indexes, such as $.lines[0].sku, not '{shorten(path)}'")
-    for name, index, quoted in _PATH_STEP.findall(steps):
-        node = _array(node)[int(index)] if index else _prop(_object(node), name or quoted)
+        raise ExpressionError(f"jsonPath() follows names and indexes, such as $.lines[0].sku, not '{shorten(text)}'")
+    return [int(index) if index else name or quoted for name, index, quoted in _PATH_STEP.findall(steps)]
+
+
+def _json_path(node: Any, path: Any) -> Any:
+    for key in path_keys(path):
+        node = _array(node)[key] if isinstance(key, int) else _prop(_object(node), key)
     return node
 
 

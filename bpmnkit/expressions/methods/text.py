@@ -1,7 +1,6 @@
 """The methods of java.lang.String."""
 
 from collections.abc import Callable
-from os.path import commonprefix
 from typing import Any
 
 from bpmnkit.expressions.bounds import check_length
@@ -18,10 +17,8 @@ def _with_texts(method: Callable[..., Any]) -> Callable[..., Any]:
 
 def _compare(text: str, other: str) -> int:
     """Java returns the distance between the first characters that differ."""
-    shared = len(commonprefix([text, other]))
-    if shared == min(len(text), len(other)):
-        return len(text) - len(other)
-    return ord(text[shared]) - ord(other[shared])
+    distances = (ord(one) - ord(two) for one, two in zip(text, other, strict=False) if one != two)
+    return next(distances, len(text) - len(other))
 
 
 def _replace(text: str, old: str, new: str) -> str:

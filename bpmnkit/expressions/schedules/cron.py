@@ -15,10 +15,15 @@ DayTest = Callable[[date], bool]
 _MACROS = {
     **dict.fromkeys(("@YEARLY", "@ANNUALLY"), "0 0 0 1 1 ?"),
     **dict.fromkeys(("@DAILY", "@MIDNIGHT"), "0 0 0 * * ?"),
-    **{"@MONTHLY": "0 0 0 1 * ?", "@WEEKLY": "0 0 0 ? * SUN", "@HOURLY": "0 0 * * * ?"},
+    "@MONTHLY": "0 0 0 1 * ?",
+    "@WEEKLY": "0 0 0 ? * SUN",
+    "@HOURLY": "0 0 * * * ?",
 }
+_LONGEST = 1000
 _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 _DAY = rf"([1-7]|{'|'.join(_WEEKDAYS)})"
+_RANGE_OF_ONE = re.compile(r"\b0?(\w+)-0?\1\b(?:/[0-9]+)?")  # croniter reads 5-5 as every value.
+_NOT_CRON = re.compile(r"\b[RH]\b")  # To croniter, a random value and a hashed one.
 _HORIZON_YEARS = 40  # The rarest day that can be written, 29 February on a given weekday, recurs within this.
 
 
@@ -39,16 +44,12 @@ class Cron(Struct, frozen=True):
 
     def _repeated(self, now: datetime) -> datetime | None:
         """The next firing in the second pass of an hour that comes twice."""
-        shift = now.replace(fold=1).astimezone(UTC) - now.replace(fold=0).astimezone(UTC)
-        if shift <= timedelta():
+        if not (shift := _overlap(now)):
             return None
-        for match in self._matches(now.replace(tzinfo=None, fold=0) - (timedelta() if now.fold else shift)):
-            if (firing := match.replace(tzinfo=now.tzinfo, fold=1).astimezone(UTC)) > now:
-                local = match.replace(tzinfo=now.tzinfo)
-                if local.utcoffset() != local.replace(fold=1).utcoffset():
-                    return firing
-                return None
-        return None
+        since = now.replace(tzinfo=None, fold=0) - (timedelta() if now.fold else shift)
+        local = (match.replace(tzinfo=now.tzinfo, fold=1) for match in self._matches(since))
+        due = next((match for match in local if match.astimezone(UTC) > now.astimezone(UTC)), None)
+        return due.astimezone(UTC) if due and _overlap(due) else None
 
     def _matches(self, after: datetime) -> Iterator[datetime]:
         from croniter import CroniterBadDateError, croniter
@@ -72,9 +73,14 @@ class Cron(Struct, frozen=True):
         return datetime.combine(accepted, time()) - timedelta(seconds=1)
 
 
+def _overlap(moment: datetime) -> timedelta:
+    """How much later the clocks show this time again, which is usually zero."""
+    return max(moment.replace(fold=1).astimezone(UTC) - moment.replace(fold=0).astimezone(UTC), timedelta())
+
+
 def split_fields(text: str) -> list[str]:
-    spelling = text.strip().upper()
-    return _MACROS.get(spelling, spelling).split()
+    spelling = text.strip().upper()[: _LONGEST + 1]
+    return _RANGE_OF_ONE.sub(r"\1", _MACROS.get(spelling, spelling)).split()
 
 
 @lru_cache(maxsize=1024)
@@ -82,11 +88,13 @@ def parse_cron(text: str) -> Cron:
     from croniter import croniter
 
     fields = split_fields(text)
-    if len(fields) not in (5, 6, 7) or len(text) > 1000:
+    if len(fields) not in (5, 6, 7) or len(text.strip()) > _LONGEST:
         fix = "write an interval like R3/PT10M, or cron with seconds first like 0 0 9 ? * MON-FRI"
         raise ExpressionError(f"'{shorten(text)}' is not a cycle ({fix})")
     try:
         cron = _unix(fields) if len(fields) == 5 else _quartz(*fields)
+        if unknown := _NOT_CRON.search(cron.fields):
+            raise ValueError(f"'{unknown[0]}' has no meaning")
         croniter(cron.fields, second_at_beginning=True)
     except ValueError as error:
         cause = shorten(re.sub(r"\[.*?\] ?", "", str(error)), 100)

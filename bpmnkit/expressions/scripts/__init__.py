@@ -1,23 +1,41 @@
 """Scripts: JUEL, sandboxed JavaScript and Python, and the languages that an application registers."""
 
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 from bpmnkit.expressions.errors import ExpressionError
-from bpmnkit.expressions.forms import Compiled, compile_juel, trees_of
+from bpmnkit.expressions.forms import Compiled, compile_juel
+from bpmnkit.expressions.roots import Evaluator
 from bpmnkit.model.expression import Environment, Expression
 
-BUILT_IN_LANGUAGES = frozenset({"juel"})
+# Each language's module, and the extra that installs its sandbox.
+_SANDBOXES = {
+    **dict.fromkeys(("javascript", "js", "ecmascript", "nashorn", "graal.js"), ("javascript", "javascript")),
+    **dict.fromkeys(("python", "python3", "py", "jython"), ("python", "python-scripts")),
+}
+BUILT_IN_LANGUAGES = frozenset({"juel", *_SANDBOXES})
 
 
 def compile_script(language: str, source: str) -> Expression:
+    """A runner that the application registered for the language comes before a built-in one."""
     name = language.strip().lower()
     juel = compile_juel(source.strip()) if name == "juel" else None
+    built_in: Evaluator = juel.evaluate if isinstance(juel, Compiled) else partial(_run_in_sandbox, name, source)
 
     def run(environment: Environment) -> Any:
-        if runner := environment.language(name):
-            return runner(source, environment)
-        if juel:
-            return juel(environment)
-        raise ExpressionError(f"nothing runs {name} scripts (register engine.script_language('{name}', runner))")
+        runner = environment.language(name)
+        return runner(source, environment) if runner else built_in(environment)
 
-    return Compiled(source, run, trees_of([juel]) if juel else (None,))
+    return Compiled(source, run, juel.trees if isinstance(juel, Compiled) else (None,))
+
+
+def _run_in_sandbox(language: str, source: str, environment: Environment) -> Any:
+    if language not in _SANDBOXES:
+        raise ExpressionError(f"nothing runs {language} (register engine.script_language('{language}', runner))")
+    module, extra = _SANDBOXES[language]
+    try:
+        sandbox = import_module(f"{__name__}.{module}")
+    except ModuleNotFoundError as error:
+        raise ExpressionError(f"{language} scripts need an extra (pip install 'bpmnkit[{extra}]')") from error
+    return sandbox.run(source, environment)
