@@ -27,8 +27,6 @@ def _call(called: str, node: Node, reader: Reader) -> Call:
     binding: Any = node.get("camunda:calledElementBinding") or "latest"
     version = reader.required(node, _VERSIONS[binding]) if binding in _VERSIONS else None
     usable = reader.one_of(node, "calledElementBinding", binding, _BINDINGS) and version != ""
-    if node.get("camunda:calledElementTenantId"):
-        reader.warn(node, "bpmnkit has no tenants, so calledElementTenantId has no effect")
     return Call(
         process=reader.expression(node, called),
         binding=binding if usable else "latest",

@@ -1,6 +1,6 @@
 """What ties the members of one scope together: flows, attachments, compensation associations and links."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -16,7 +16,8 @@ Members = dict[str, Element]
 
 
 def connect_flows(members: Members, nodes: list[Node], reader: Reader) -> None:
-    add_flows(members, [flow for n, node in enumerate(nodes) if (flow := _flow(node, n, members, reader))])
+    unnamed = Counter[str]()
+    add_flows(members, [flow for node in nodes if (flow := _flow(node, unnamed, members, reader))])
 
 
 def add_flows(members: Members, flows: list[Flow]) -> None:
@@ -31,15 +32,18 @@ def add_flows(members: Members, flows: list[Flow]) -> None:
         )
 
 
-def _flow(node: Node, number: int, members: Members, reader: Reader) -> Flow | None:
+def _flow(node: Node, unnamed: Counter[str], members: Members, reader: Reader) -> Flow | None:
     source, target = _end(node, "sourceRef", members, reader), _end(node, "targetRef", members, reader)
     when, listeners = condition(node.first("conditionExpression"), reader), execution_listeners(node, reader)
     if source is None or target is None:
         return None
     if source.async_after and node.get("id") is None:
         reader.unfinished(node, f"a flow out of '{source.id}', which is asyncAfter, has no id", "give it one")
+    # A made-up id must not change when other flows are added, since running instances may hold it.
+    ends = f"{source.id}-{target.id}"
+    unnamed[ends] += node.get("id") is None
     return Flow(
-        id=node.get("id") or f"{source.id}-{target.id}#{number}",
+        id=node.get("id") or f"{ends}#{unnamed[ends]}",
         source=source.id,
         target=target.id,
         name=node.get("name"),
@@ -101,3 +105,11 @@ def resolve_links(members: Members, reader: Reader) -> None:
                 report = reader.unfinished if element.incoming else reader.warn
                 cause = f"no event of the same process or subprocess catches the link '{link.name}'"
                 report(element, cause, reader.suggest(link.name, targets))
+
+
+def open_choices(members: Members, reader: Reader) -> None:
+    """In a draft, an event-based gateway that leads to anything but events is a choice for whoever plays it."""
+    for gateway in [element for element in members.values() if element.kind is Kind.EVENT_GATEWAY]:
+        if any(members[flow.target].kind is not Kind.CATCH_EVENT for flow in gateway.outgoing):
+            reader.warn(gateway, "an event-based gateway must lead to catch events, so this one is played as exclusive")
+            members[gateway.id] = replace(gateway, kind=Kind.EXCLUSIVE_GATEWAY)

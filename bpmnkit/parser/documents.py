@@ -12,6 +12,7 @@ import yaml
 from msgspec import DecodeError, Struct, field
 from msgspec.json import decode as decode_json
 
+from bpmnkit.errors import ModelError
 from bpmnkit.limits import Limits
 from bpmnkit.parser.report import check_size, refusal
 
@@ -55,21 +56,33 @@ def read_document(content: bytes, name: str = "<bytes>", limits: Limits = Limits
     check_size(len(content), name, limits)
     try:
         text = content.decode(json.detect_encoding(content))
-        is_json = text.lstrip().startswith(("{", "[")) and not name.lower().endswith((".yaml", ".yml"))
+        if not text.strip():
+            return Document(None, {})
         builder = _Builder(limits)
-        return builder.from_json(text) if is_json else builder.from_yaml(text)
+        return builder.from_json(text) if _is_json(text, name.lower()) else builder.from_yaml(text)
     except UnicodeError as error:
         raise refusal(name, f"the file is not Unicode text: {error}", "save it as UTF-8") from None
     except json.JSONDecodeError as error:
         raise refusal(name, f"the JSON is not valid: {error.msg}", None, error.lineno) from None
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else None
-        fix = "indent with spaces, and quote text that starts with '{{' or holds ': '"
-        raise refusal(name, f"the YAML is not valid: {error.problem}", fix, line) from None
+        raise _invalid_yaml(error, text, name) from None
     except yaml.reader.ReaderError as error:
         raise refusal(name, f"the file is not XML, JSON or YAML: {error.reason}") from None
     except _Fault as fault:
         raise refusal(name, *fault.args) from None
+
+
+def _is_json(text: str, name: str) -> bool:
+    """YAML may start with a bracket too. Reading broken JSON as YAML would hide or misname its fault."""
+    return name.endswith(".json") or (text.lstrip().startswith(("{", "[")) and not name.endswith((".yaml", ".yml")))
+
+
+def _invalid_yaml(error: yaml.MarkedYAMLError, text: str, name: str) -> ModelError:
+    index = error.problem_mark.line if error.problem_mark else 0
+    # The repr shows tabs and no-break spaces, which an editor hides.
+    written = "".join(text.splitlines()[index : index + 1])[:80]
+    fix = "indent with plain spaces, and quote text that starts with '{{' or holds ': '"
+    return refusal(name, f"the YAML is not valid: {error.problem}, in {written!r}", fix, index + 1)
 
 
 class _Builder:

@@ -8,7 +8,7 @@ from bpmnkit.parser.events import with_event, with_received_message
 from bpmnkit.parser.forms import with_form
 from bpmnkit.parser.implementations import with_script, with_service, with_thrown_message
 from bpmnkit.parser.jobs import with_jobs
-from bpmnkit.parser.kinds import ACTIVITIES, EVENTS
+from bpmnkit.parser.kinds import EVENTS
 from bpmnkit.parser.listeners import execution_listeners
 from bpmnkit.parser.loops import with_loop
 from bpmnkit.parser.mappings import properties, with_mappings
@@ -47,4 +47,4 @@ def read_element(node: Node, kind: Kind, parent: Element | None, reader: Reader)
         element = with_event(element, node, parent.kind, reader)
     for part in _PARTS.get(kind, ()):
         element = part(element, node, reader)
-    return with_loop(element, node, reader) if kind in ACTIVITIES else element
+    return with_loop(element, node, reader)

@@ -84,9 +84,12 @@ def _definition(node: Node, position: Kind, reader: Reader) -> EventDefinition |
             reader.unfinished(node, f"{place} needs an event definition", f"make it one of {', '.join(allowed)}")
         return None
     kind = found[0].tag.removesuffix("EventDefinition")
+    if position is Kind.PROCESS and kind in _HANDLES.keys() - allowed.keys():
+        reader.warn(node, f"no {kind} event can start a process, so this is a plain start event, as in Camunda")
+        return None
     if kind not in allowed:
         fix = f"make it one of {', '.join(allowed)}" if allowed else "remove it, or make this an event subprocess"
-        reader.unfinished(node, f"{place} cannot have a {found[0].tag}", reader.suggest(kind, allowed) or fix)
+        reader.unfinished(node, f"{found[0].tag} is not allowed on {place}", reader.suggest(kind, allowed) or fix)
         return None
     return allowed[kind](found[0], reader)
 

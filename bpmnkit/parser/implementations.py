@@ -3,7 +3,17 @@
 from msgspec.structs import replace
 
 from bpmnkit.expressions import handler_name
-from bpmnkit.model import Connector, Element, ErrorRule, Evaluation, External, Handler, Implementation, Parameter
+from bpmnkit.model import (
+    MISSING,
+    Connector,
+    Element,
+    ErrorRule,
+    Evaluation,
+    External,
+    Handler,
+    Implementation,
+    Parameter,
+)
 from bpmnkit.parser.conditions import condition
 from bpmnkit.parser.definitions import caught_error
 from bpmnkit.parser.mappings import fields, input_output
@@ -11,10 +21,11 @@ from bpmnkit.parser.node import Node
 from bpmnkit.parser.reader import Reader
 
 _CAMUNDA_TYPES = ("mail", "shell")
+_DECISION_RESULTS = ("singleEntry", "singleResult", "collectEntries", "resultList")
 
 
 def with_service(element: Element, node: Node, reader: Reader) -> Element:
-    found = implementation(node, node, reader) or _unimplemented(node, reader)
+    found = _implementation(node, reader) or _unimplemented(node, reader)
     if isinstance(found, Handler) and _result_variable(node) and not node.get("camunda:decisionRef"):
         cause = "resultVariable cannot be used with a class or a delegate expression"
         reader.unfinished(node, cause, "let the handler return its variables, or use camunda:expression")
@@ -24,7 +35,9 @@ def with_service(element: Element, node: Node, reader: Reader) -> Element:
 def with_thrown_message(element: Element, node: Node, reader: Reader) -> Element:
     """Without an implementation, throwing a message does nothing."""
     if definition := node.first("messageEventDefinition"):
-        found = implementation(definition, node, reader)
+        if misplaced := node.extensions.first("camunda:connector"):
+            reader.warn(misplaced, "a connector on the event has no effect", "move it to the message definition")
+        found = _implementation(definition, reader)
         return replace(element, implementation=found, result_variable=_result_variable(definition))
     return element
 
@@ -44,11 +57,10 @@ def _result_variable(node: Node) -> str | None:
     return node.get("camunda:resultVariable") or node.get("camunda:resultVariableName")
 
 
-def implementation(node: Node, owner: Node, reader: Reader) -> Implementation | None:
-    """`owner` is the flow node, of which `node` may be the message definition."""
+def _implementation(node: Node, reader: Reader) -> Implementation | None:
     if kind := node.get("camunda:type"):
-        return _typed(kind, node, owner, reader)
-    if connector := node.extensions.first("camunda:connector") or owner.extensions.first("camunda:connector"):
+        return _typed(kind, node, reader)
+    if connector := node.extensions.first("camunda:connector"):
         return _connector(connector, reader)
     return action(node, "camunda:", fields(node.extensions, reader), reader)
 
@@ -68,7 +80,12 @@ def handler(node: Node, class_attribute: str, delegate_attribute: str, reader: R
     if delegate is None:
         return None
     name = handler_name(delegate)
-    return Handler(names=(name,)) if name else Handler(selector=reader.expression(node, delegate))
+    return Handler(names=(name,)) if name else _named(node, delegate, reader)
+
+
+def _named(node: Node, text: str, reader: Reader) -> Handler:
+    name = reader.expression(node, text)
+    return Handler(selector=name) if name.constant is MISSING else Handler(names=(text,))
 
 
 def _unimplemented(node: Node, reader: Reader) -> Handler:
@@ -76,13 +93,16 @@ def _unimplemented(node: Node, reader: Reader) -> Handler:
     if decision := node.get("camunda:decisionRef"):
         fix = f"register a handler named '{decision}' or '{node.id}'"
         reader.warn(node, f"the decision '{decision}' is DMN, which bpmnkit does not evaluate", fix)
-        return replace(handler(node, "", "camunda:decisionRef", reader) or Handler(), fields=injected)
+        reader.one_of(
+            node, "mapDecisionResult", node.get("camunda:mapDecisionResult") or "resultList", _DECISION_RESULTS
+        )
+        return replace(_named(node, decision, reader), fields=injected)
     if reader.draft:
         reader.warn(node, "the task has no implementation", f"register a handler named '{node.id}'")
     return Handler(fields=injected)
 
 
-def _typed(kind: str, node: Node, owner: Node, reader: Reader) -> Implementation:
+def _typed(kind: str, node: Node, reader: Reader) -> Implementation:
     if kind.lower() in _CAMUNDA_TYPES:
         reader.warn(node, f"Camunda's {kind} task is not built in", f"register a handler named '{kind}' or '{node.id}'")
         return Handler(names=(kind,), fields=fields(node.extensions, reader))
@@ -90,7 +110,7 @@ def _typed(kind: str, node: Node, owner: Node, reader: Reader) -> Implementation
         return Handler()
     if not (topic := reader.required(node, "camunda:topic")):
         return Handler()
-    rules = (_error_rule(rule, reader) for rule in owner.extensions.all("camunda:errorEventDefinition"))
+    rules = (_error_rule(rule, reader) for rule in node.extensions.all("camunda:errorEventDefinition"))
     priority = reader.integer(node, "camunda:taskPriority")
     return External(topic=reader.expression(node, topic), priority=priority, errors=tuple(filter(None, rules)))
 

@@ -3,6 +3,7 @@
 from bpmnkit.model import Kind
 from bpmnkit.parser.node import Node
 from bpmnkit.parser.reader import Reader
+from bpmnkit.parser.vocabulary import ACCESSORIES
 
 EVENTS = frozenset({Kind.START_EVENT, Kind.END_EVENT, Kind.CATCH_EVENT, Kind.THROW_EVENT, Kind.BOUNDARY_EVENT})
 GATEWAYS = frozenset({Kind.EXCLUSIVE_GATEWAY, Kind.PARALLEL_GATEWAY, Kind.INCLUSIVE_GATEWAY, Kind.EVENT_GATEWAY})
@@ -14,18 +15,10 @@ _UNSUPPORTED = {
     "complexGateway": ("complex gateways are not supported", "use an inclusive gateway"),
     "adHocSubProcess": ("ad-hoc subprocesses are not supported", "use a subprocess with an inclusive gateway"),
 }
-_NOT_FLOW_NODES = frozenset(
-    """
-    sequenceFlow association documentation extensionElements auditing monitoring categoryValueRef incoming outgoing
-    laneSet textAnnotation group dataObject dataObjectReference dataStoreReference property ioSpecification ioBinding
-    dataInputAssociation dataOutputAssociation supportedInterfaceRef supports correlationSubscription resourceRole
-    performer humanPerformer potentialOwner multiInstanceLoopCharacteristics standardLoopCharacteristics
-    """.split()  # noqa: SIM905
-)
 
 
 def is_flow_node(node: Node) -> bool:
-    return node.tag not in _NOT_FLOW_NODES and ":" not in node.tag
+    return node.tag not in ACCESSORIES and ":" not in node.tag
 
 
 def kind_of(node: Node, reader: Reader) -> Kind | None:
@@ -37,6 +30,6 @@ def kind_of(node: Node, reader: Reader) -> Kind | None:
     if node.tag in _UNSUPPORTED:
         reader.error(node, *_UNSUPPORTED[node.tag])
     elif node.tag not in _KINDS:
-        reader.error(node, f"a process cannot hold a {node.tag}", reader.suggest(node.tag, [*_KINDS, *_NOT_FLOW_NODES]))
+        reader.error(node, f"{node.tag} is not a flow node", reader.suggest(node.tag, [*_KINDS, *ACCESSORIES]))
     # What is refused still takes its place as a task, so that its flows are not reported too.
     return _KINDS.get(node.tag, Kind.TASK if node.get("id") else None)

@@ -23,11 +23,14 @@ def execution_listeners(owner: Node, reader: Reader) -> tuple[Listener, ...]:
 
 
 def task_listeners(owner: Node, reader: Reader) -> tuple[Listener, ...]:
-    listeners = []
+    listeners, timeouts = [], set[str | None]()
     for node in owner.extensions.all("camunda:taskListener"):
         event = node.get("event")
         known = reader.one_of(node, "the task listener's event", event, _TASK_EVENTS)
         timeout = _timeout(node, reader) if event == "timeout" else None
+        if timeout and node.get("id") in timeouts:
+            reader.error(node, f"two timeout listeners have the id '{node.get('id')}'", "rename one of them")
+        timeouts.add(node.get("id") if timeout else None)
         if (code := _action(node, reader)) and known and (timeout or event != "timeout"):
             listeners.append(Listener(event=event, action=code, id=node.get("id"), timer=timeout))
     return tuple(listeners)

@@ -6,11 +6,16 @@ from bpmnkit.expressions import constant, variable
 from bpmnkit.model import MISSING, Element, Expression, MultiInstance, StandardLoop
 from bpmnkit.parser.conditions import condition
 from bpmnkit.parser.jobs import with_jobs
+from bpmnkit.parser.kinds import ACTIVITIES
 from bpmnkit.parser.node import Node
 from bpmnkit.parser.reader import Reader
 
 
 def with_loop(element: Element, owner: Node, reader: Reader) -> Element:
+    if element.kind not in ACTIVITIES:
+        if marker := owner.first("multiInstanceLoopCharacteristics") or owner.first("standardLoopCharacteristics"):
+            reader.unfinished(marker, f"this {element.kind} cannot repeat", "put it in a subprocess that repeats")
+        return element
     if node := owner.first("multiInstanceLoopCharacteristics"):
         loop = with_jobs(replace(_multi_instance(node, reader), priority=element.priority), node, reader)
         if element.outputs and not element.outputs_only and loop.output_collection is None:

@@ -16,7 +16,7 @@ REGISTER_LANGUAGE = "register a runner for the language, or use an expression"
 
 def with_mappings(element: Element, node: Node, reader: Reader) -> Element:
     inputs, outputs = input_output(node.extensions, reader)
-    mappings = [child for child in node.extensions.children if child.local_name == "ioMapping"]
+    mappings = _mappings(node, reader)
     results = _io_mapping(mappings, "output", reader)
     inputs += _io_mapping(mappings, "input", reader)
     return replace(element, inputs=inputs, outputs=outputs + results, outputs_only=bool(results))
@@ -66,8 +66,15 @@ def inline_script(node: Node, reader: Reader) -> Expression:
     return reader.script(node, language, node.text, node.get("resource"), REGISTER_LANGUAGE)
 
 
+def _mappings(owner: Node, reader: Reader) -> list[Node]:
+    """The entries of `ioMapping`, in any namespace, and also where `extensionElements` was left out."""
+    blocks = [child for child in (*owner.children, *owner.extensions.children) if child.local_name == "ioMapping"]
+    nodes = [node for block in blocks for node in block.children]
+    return [node for node in nodes if reader.one_of(node, "an ioMapping's entry", node.local_name, ("input", "output"))]
+
+
 def _io_mapping(mappings: list[Node], direction: str, reader: Reader) -> tuple[Parameter, ...]:
-    nodes = [node for mapping in mappings for node in mapping.children if node.local_name == direction]
+    nodes = [node for node in mappings if node.local_name == direction]
     return tuple(
         Parameter(name=name, value=_source(node, reader)) for node in nodes if (name := reader.required(node, "target"))
     )
@@ -121,7 +128,9 @@ def fields(holder: Node, reader: Reader) -> tuple[Parameter, ...]:
 def _field_value(node: Node, reader: Reader) -> Expression:
     texts = [node.attributes.get("stringValue"), node.text_of("camunda:string")]
     sources = [node.get("expression"), node.text_of("camunda:expression")]
-    values = [constant(text) for text in texts if text] + [reader.expression(node, text) for text in sources if text]
+    values = [constant(text) for text in texts if text is not None] + [
+        reader.expression(node, text) for text in sources if text
+    ]
     if len(values) != 1:
         cause = f"the field '{node.get('name')}' has {'more than one' if values else 'no'} value"
         reader.unfinished(node, cause, "give it one string or one expression")

@@ -17,6 +17,7 @@ _PREFIXES = {
     "http://camunda.org/schema/zeebe/1.0": "zeebe:",
     "urn:bpmnkit": "bpmnkit:",
 }
+_DETAILS = ("extensionElements", "EventDefinition", "Characteristics", "Expression", "Specification", "Association")
 _DIAGRAM = "{http://www.omg.org/spec/BPMN/20100524/DI}BPMNDiagram"
 
 
@@ -72,19 +73,27 @@ class Node(Struct, eq=False):
 _NO_EXTENSIONS = Node("extensionElements")
 
 
-def from_xml(element: etree._Element, owner: str | None = None, extension: bool = False) -> Node:
+def from_xml(element: etree._Element, owner: str | None = None, is_detail: bool = False) -> Node:
+    """The ids inside extensions, event definitions and the like are not the ones that a modeler knows."""
     tag = _fixed_name(element.tag)
     if tag == "vendor:ioMapping" and "stateway" in f"{element.prefix}{element.tag}".lower():
         tag = "stateway:ioMapping"
     attributes = {_fixed_name(key): str(value) for key, value in element.items()}
-    if not extension and not tag.endswith(("EventDefinition", "Characteristics")) and tag[:9] != "condition":
-        owner = attributes.get("id", "").strip() or owner
-    extension = extension or tag == "extensionElements" or tag.endswith("EventDefinition")
-    children = [from_xml(child, owner, extension) for child in element if child.tag != _DIAGRAM]
-    return Node(tag, attributes, children, (element.text or "").strip(), element.sourceline, owner)  # type: ignore[arg-type]
+    is_detail = is_detail or tag.endswith(_DETAILS)
+    owner = owner if is_detail else attributes.get("id", "").strip() or owner
+    children = [from_xml(child, owner, is_detail) for child in element if child.tag != _DIAGRAM]
+    return Node(tag, attributes, children, _text(element, tag), element.sourceline, owner)  # type: ignore[arg-type]
+
+
+def _text(element: etree._Element, tag: str) -> str:
+    text = element.text or ""
+    if len(element):
+        text += "".join([child.tail or "" for child in element])
+    # The indentation of a script's first line has a meaning in Python.
+    return text if tag.endswith("script") and not text.isspace() else text.strip()
 
 
 @lru_cache(maxsize=1024)
 def _fixed_name(qualified: str) -> str:
     namespace, _, name = qualified.rpartition("}")
-    return _PREFIXES.get(namespace[1:], "vendor:") + name if namespace else name
+    return _PREFIXES.get(namespace.strip("{/ ").replace("https:", "http:"), "vendor:") + name if namespace else name

@@ -10,6 +10,7 @@ from bpmnkit.parser.kinds import is_flow_node
 from bpmnkit.parser.node import Node
 from bpmnkit.parser.reader import Reader
 from bpmnkit.parser.rules import check_process
+from bpmnkit.parser.rules.events import check_message_starts
 from bpmnkit.parser.scopes import GraphBuilder
 from bpmnkit.parser.spelling import check_spelling
 from bpmnkit.parser.starts import initial
@@ -26,6 +27,7 @@ def compile_model(definitions: Node, reader: Reader) -> Model:
             reader.error(node, "two processes have this id", "rename one of them")
     if processes:
         check_declarations(definitions, reader)
+        check_message_starts(processes.values(), reader)
     return Model(processes=tuple(processes.values()), warnings=reader.conclude())
 
 

@@ -58,7 +58,10 @@ class Reader(Report):
 
     def expression(self, node: Node, text: str) -> Expression:
         """Text in the file's expression language. What does not compile is reported, and stands as plain text."""
-        return self.compiled(node, text, compile_template if self.templates else compile_juel)
+        value = self.compiled(node, text, compile_template if self.templates else compile_juel)
+        if self.templates and text.startswith(("${", "#{")) and value.constant is not MISSING:
+            self.warn(node, f"'{text}' is plain text in this file", "write {{variables.name}} to read a variable")
+        return value
 
     def attribute(self, node: Node, name: str) -> Expression | None:
         text = node.get(name)
@@ -68,7 +71,7 @@ class Reader(Report):
         """An attribute that holds a whole number or an expression."""
         value = self.attribute(node, name)
         if value is not None and value.constant is not MISSING:
-            self.whole_number(node, name, value.text, minimum)
+            self.whole_number(node, name.rpartition(":")[2], value.text, minimum)
         return value
 
     def whole_number(self, node: Node, what: str, text: str, minimum: int) -> int | None:

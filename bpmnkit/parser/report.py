@@ -9,6 +9,7 @@ from bpmnkit.limits import Limits
 
 # A suggestion compares a name with every candidate, so a file with thousands of faults gets only so many.
 _SUGGESTIONS = 20
+_CAUSE_LENGTH = 500
 
 
 class Located(Protocol):
@@ -41,7 +42,7 @@ class Report:
             return None
         self._suggested += 1
         spellings = {name.lower(): name for name in known}
-        close = get_close_matches(word.lower(), spellings, n=1, cutoff=0.7)
+        close = get_close_matches(word[:100].lower(), spellings, n=1, cutoff=0.7)
         return f"did you mean '{spellings[close[0]]}'?" if close else None
 
     def conclude(self) -> tuple[Problem, ...]:
@@ -52,6 +53,7 @@ class Report:
         return tuple(problems)
 
     def _add(self, severity: Literal["error", "warning"], at: Located, cause: str, fix: str | None) -> None:
+        cause = " ".join(cause[:_CAUSE_LENGTH].split()) + ("..." if len(cause) > _CAUSE_LENGTH else "")
         problem = Problem(file=self.file, line=at.line, element=at.id, cause=cause, fix=fix, severity=severity)
         self._problems[problem] = None
 

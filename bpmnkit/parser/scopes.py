@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from bpmnkit.model import Element, Kind
-from bpmnkit.parser.connections import attach_boundary_events, connect_flows, resolve_links
+from bpmnkit.parser.connections import attach_boundary_events, connect_flows, open_choices, resolve_links
 from bpmnkit.parser.elements import read_element
 from bpmnkit.parser.kinds import SCOPES, kind_of
 from bpmnkit.parser.node import Node
@@ -28,6 +28,8 @@ class GraphBuilder:
         connect_flows(members, flows, self._reader)
         attach_boundary_events(members, self._associations, self._reader)
         resolve_links(members, self._reader)
+        if self._reader.draft:
+            open_choices(members, self._reader)
         supply_start(scope, members, self._reader)
         self.elements.update(members)
         return replace(
@@ -39,6 +41,8 @@ class GraphBuilder:
 
     def _member(self, node: Node, scope: Element) -> Element | None:
         kind = kind_of(node, self._reader)
+        if kind is Kind.EVENT_SUBPROCESS and node.get("id") is None:  # nothing refers to one, so BPMN needs no id
+            node.attributes["id"] = f"{scope.id}#{len(self.elements)}"
         if kind is None or not self._claim_id(node):
             return None
         element = self.elements[node.get("id") or ""] = read_element(node, kind, scope, self._reader)
@@ -47,7 +51,7 @@ class GraphBuilder:
     def _claim_id(self, node: Node) -> bool:
         identifier = node.get("id")
         if identifier is None:
-            self._reader.error(node, f"a {node.tag} has no id", "give it one")
+            self._reader.error(node, f"this {node.tag} has no id", "give it one")
         elif identifier in self._lines:
             self._reader.error(node, f"the id is already used on line {self._lines[identifier]}", "rename one of them")
         else:

@@ -10,7 +10,7 @@ from bpmnkit.parser.report import Report, check_size
 _MODELS = (".bpmn", ".bpmn20.xml")
 # Other files are judged by their text, unparsed: a broken definition must be reported, not passed over.
 _DEFINITION = (
-    rb"""["']elements["']\s*:|(?m:^\W{0,3}elements\s*:)""",
+    rb"""elements["']?\s*:""",
     rb"""type["']?\s*:\s*["']?(?:startEvent|\w+Task)""",
 )
 _SIGNS = {

@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from bpmnkit.expressions.schedules import check_timer
 from bpmnkit.model import Element, Expression, UserTask
 from bpmnkit.parser.listeners import task_listeners
 from bpmnkit.parser.node import Node
@@ -23,11 +24,17 @@ def with_user_task(element: Element, node: Node, reader: Reader) -> Element:
         candidate_users=tuple(reader.expression(node, text) for text in users),
         candidate_groups=tuple(reader.expression(node, text) for text in groups),
         priority=reader.integer(node, "camunda:priority"),
-        due=reader.attribute(node, "camunda:dueDate"),
-        follow_up=reader.attribute(node, "camunda:followUpDate"),
+        due=_moment(node, "camunda:dueDate", reader),
+        follow_up=_moment(node, "camunda:followUpDate", reader),
         listeners=task_listeners(node, reader),
     )
     return replace(element, user_task=with_declared_data(task, node, reader))
+
+
+def _moment(node: Node, name: str, reader: Reader) -> Expression | None:
+    """A date, or a duration from the task's creation."""
+    value = reader.attribute(node, name)
+    return value if value and reader.accepts(node, value, lambda text: check_timer("date", text)) else None
 
 
 def _assignee(node: Node, reader: Reader) -> Expression | None:

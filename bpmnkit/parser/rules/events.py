@@ -23,6 +23,12 @@ def check(element: Element, process: Process, report: Report) -> None:
         report.unfinished(element, cause, "attach the event to a subprocess, a call activity or a user task")
 
 
+def check_message_starts(processes: Iterable[Process], report: Report) -> None:
+    """A message has one receiver, so it can start only one of a file's processes."""
+    starts = (process.elements[key] for process in processes for key in process.root.start_events)
+    _check_distinct((start for start in starts if isinstance(start.event, Message)), report)
+
+
 def _check_process_starts(starts: list[Element], report: Report) -> None:
     _check_distinct(starts, report)
     conditions: dict[str, str] = {}
@@ -49,12 +55,12 @@ def _check_handlers(element: Element, process: Process, report: Report) -> None:
 
 
 def _check_distinct(events: Iterable[Element], report: Report) -> None:
-    first: dict[tuple[str, str], str] = {}
+    first: dict[tuple[str, str], Element] = {}
     for element in events:
         if isinstance(element.event, Message | Signal) and element.event.name is not None:
             kind, name = type(element.event).__name__.lower(), element.event.name.text
-            if (other := first.setdefault((kind, name), element.id)) != element.id:
-                cause = f"'{other}' waits for the {kind} '{name}' at the same time"
+            if (other := first.setdefault((kind, name), element)) is not element:
+                cause = f"'{other.id}' waits for the {kind} '{name}' at the same time"
                 report.unfinished(element, cause, f"give one of them another {kind}")
 
 

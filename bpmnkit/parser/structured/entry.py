@@ -35,7 +35,7 @@ class Entry(Struct, frozen=True):
     def text(self) -> str:
         if isinstance(self.data, str):
             return self.data.strip()
-        return json.dumps(self.data) if self else ""
+        return json.dumps(self.data).removesuffix(".0") if self else ""
 
     @property
     def source(self) -> str:

@@ -1,4 +1,4 @@
-"""The shape of a definition. `definition.schema.json` is generated from it: run this module to print it."""
+"""The shape of a definition. `definition.schema.json` is generated from it by `json_schema`."""
 
 import json
 from typing import Annotated, Any, Literal
@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 Text = str | int
+Count = str | float  # a whole number, which some tools write as 70.0, or an expression
 
 
 class Part(BaseModel):
@@ -41,12 +42,12 @@ class Timer(Part):
 class MultiInstance(Part):
     sequential: bool | None = None
     collection: str | None = None
-    cardinality: Text | None = None
+    cardinality: Count | None = None
     element_variable: str | None = None
     completion_condition: str | None = None
     output_collection: str | None = None
     output_element: str | None = None
-    max_active: Text | None = None
+    max_active: Count | None = None
 
 
 class DataInput(Part):
@@ -82,7 +83,7 @@ class FlowNode(Part):
     async_before: bool | None = None
     async_after: bool | None = None
     exclusive: bool | None = None
-    job_priority: Text | None = None
+    job_priority: Count | None = None
     retry_cycle: str | None = None
     io_mapping: IoMapping | None = None
     listeners: list[Listener] | None = None
@@ -123,7 +124,7 @@ class UserTask(Activity):
     assignee: Text | None = None
     candidate_users: list[Text] | Text | None = None
     candidate_groups: list[Text] | Text | None = None
-    priority: Text | None = None
+    priority: Count | None = None
     due_date: str | None = None
     follow_up_date: str | None = None
     data_inputs: list[str | DataInput] | None = None
@@ -184,17 +185,15 @@ class Definition(Part):
     name: Text | None = None
     documentation: str | None = None
     version_tag: Text | None = None
-    history_time_to_live: Text | None = None
-    job_priority: Text | None = None
+    history_time_to_live: Count | None = None
+    job_priority: Count | None = None
     listeners: list[Listener] | None = None
     properties: dict[str, Text | bool] | None = None
     elements: list[Element]
     flows: list[Flow] | None = None
 
 
-def json_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Definition.model_json_schema()}
-
-
-if __name__ == "__main__":
-    print(json.dumps(json_schema(), indent=2))
+def json_schema() -> str:
+    return json.dumps(
+        {"$schema": "https://json-schema.org/draft/2020-12/schema", **Definition.model_json_schema()}, indent=2
+    )

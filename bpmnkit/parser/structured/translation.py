@@ -31,7 +31,9 @@ class Translation:
 
     def _node(self, entry: Entry, tag: str) -> Node:
         node = entry.node(tag, entry.node("extensionElements", *parts.extensions(entry)), **self._attributes(entry))
-        node.children += entry["documentation"].leaf("documentation") + entry["script"].leaf("script")
+        node.children += entry["documentation"].leaf("documentation")
+        if script := entry["script"]:
+            node.children.append(script.node("script", text=script.data))
         node.children += [*parts.multi_instance(entry), *parts.declared_data(entry)]
         if tag.endswith("Event"):
             node.children += self._event_definitions(entry)

@@ -16,6 +16,7 @@ Path = tuple[str | int, ...]
 _EXPECTED = {
     "string_type": "text",
     "int_type": "a whole number",
+    "float_type": "a whole number",
     "bool_type": "true or false",
     "list_type": "a list",
     "dict_type": "a mapping",

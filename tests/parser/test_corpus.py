@@ -1,0 +1,51 @@
+"""Models that other people wrote, from ../shared."""
+
+import pytest
+
+from bpmnkit.errors import ModelError
+from bpmnkit.parser import parse
+
+
+@pytest.fixture
+def outcomes(shared):
+    def parse_all(folder, **options):
+        """Each file's number of processes, or its error."""
+        root = shared / "conformance" / "models" / folder
+        return {str(path.relative_to(root)): outcome(path, **options) for path in root.rglob("*") if path.is_file()}
+
+    return parse_all
+
+
+def outcome(path, **options):
+    try:
+        return len(parse(path.read_bytes(), path.name, **options).processes)
+    except ModelError as error:
+        return error
+
+
+def refused(found):
+    return {name: str(error) for name, error in found.items() if isinstance(error, ModelError)}
+
+
+def test_camundas_test_models_parse_but_for_a_malformed_retry_cycle(outcomes):
+    found = outcomes("camunda") | outcomes("generated") | outcomes("tables")
+    assert len(found) > 1700
+    assert list(refused(found)) == ["bpmn/async/FoxJobRetryCmdTest.testBrokenFoxJobRetryValue.bpmn20.xml"]
+
+
+def test_real_models_parse(outcomes):
+    executable = {name: result for name, result in outcomes("real").items() if result != 0}
+    assert len(refused(executable)) < 0.01 * len(executable), refused(executable)
+
+
+def test_every_model_that_camunda_refuses_is_refused(outcomes):
+    found = outcomes("invalid")
+    assert found
+    assert found.keys() == refused(found).keys()
+
+
+def test_every_modelers_export_is_a_playable_draft_unless_its_encoding_is_wrong(outcomes):
+    drafts = outcomes("miwg", draft=True)
+    assert all("encoding" in message for message in refused(drafts).values())
+    assert 0 not in drafts.values()
+    assert refused(drafts).keys() <= refused(outcomes("miwg")).keys()
