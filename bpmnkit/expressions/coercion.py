@@ -75,7 +75,10 @@ def to_text(value: Any) -> str:
 
 
 def to_json(value: Any) -> str:
-    return _JSON.encode(data(value)).decode()
+    try:
+        return _JSON.encode(data(value)).decode()
+    except (TypeError, ValueError) as error:
+        raise ExpressionError(f"{describe(value)} cannot be written as JSON: {error}") from None
 
 
 def join(texts: list[str], separator: str = "") -> str:

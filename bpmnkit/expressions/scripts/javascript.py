@@ -18,6 +18,7 @@ import quickjs
 from msgspec import Struct
 
 from bpmnkit.errors import BpmnError
+from bpmnkit.expressions.coercion import to_json
 from bpmnkit.expressions.errors import ExpressionError, shorten
 from bpmnkit.expressions.exposed import Exposed
 from bpmnkit.expressions.scripts import bindings
@@ -69,8 +70,8 @@ class _Run:
             "answers": self.answers,
         }
 
-    def pack_each(self, values: dict[str, Any]) -> list[tuple[str, Any]]:
-        return [(name, self.wire.pack(value)) for name, value in values.items()]
+    def pack_each(self, values: dict[str, Any]) -> list[tuple[str, str]]:
+        return [(name, to_json(self.wire.pack(value))) for name, value in values.items()]
 
     def finish(self) -> Any:
         while True:
@@ -88,7 +89,7 @@ class _Run:
             context = quickjs.Context()
             context.set_memory_limit(self.limits.script_bytes)
             context.set_time_limit(self.seconds_left)
-            reply = context.eval_bytecode(_prelude())(msgspec.json.encode(self.setting).decode())
+            reply = context.eval_bytecode(_prelude())(to_json(self.setting))
             return msgspec.json.decode(reply, type=_Outcome)
         except (quickjs.JSException, ValueError, TypeError, RecursionError) as error:
             raise self.failure(str(error).partition("\n")[0]) from None

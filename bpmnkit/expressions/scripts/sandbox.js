@@ -51,22 +51,33 @@ function request(target, name, given, needsAnswer = true) {
   return null;
 }
 
-function remember(name, value, packed) {
-  known.set(name, { value, looked: packed !== null && typeof packed === "object" ? stringify(packed) : undefined });
+// A cheap picture of a value that can be changed in place. The built-in is far faster than pack(), but fussier.
+function look(value) {
+  if (value === null || typeof value !== "object") return undefined;
+  try {
+    return stringify(value);
+  } catch {
+    return stringify(pack(value));
+  }
+}
+
+function remember(name, value) {
+  known.set(name, { value, looked: look(value) });
   return value;
 }
 
 function readVariable(name) {
   if (known.has(name)) return known.get(name).value;
   if (setting.names && !setting.names.has(name)) return null;
-  const value = setting.variables.has(name) ? unpack(setting.variables.get(name)) : request(execution, "getVariable", [name]);
-  return remember(name, value, pack(value));
+  const text = setting.variables.get(name);
+  if (text === undefined) return remember(name, request(execution, "getVariable", [name]));
+  return remember(name, text.includes('{"$":') ? unpack(parse(text)) : parse(text));
 }
 
 // As in Camunda, a list or a map that was changed in place is stored again.
 function storeChanges() {
   for (const [name, { value, looked }] of known) {
-    if (looked !== undefined && stringify(pack(value)) !== looked) callScope(execution, "setVariable", [name, value]);
+    if (look(value) !== looked) callScope(execution, "setVariable", [name, value]);
   }
 }
 
@@ -88,7 +99,7 @@ function callScope(scope, method, given) {
     return { value, getValue: () => value, getValueSerialized: serialized };
   }
   if (method === "setVariable" || method === "setVariableLocal") {
-    remember(name, given[1] ?? null, pack(given[1]));
+    remember(name, given[1] ?? null);
     setting.names?.add(name);
   } else if (/^(set|remove)Variable/.test(method)) forgetVariables();
   return request(scope, method, given, !/^(set|add|remove|delete)[A-Z]/.test(method));
@@ -154,7 +165,7 @@ function run(text) {
   setting = parse(text);
   setting.variables = new Map(setting.variables);
   setting.names = new Set(setting.names);
-  const objects = new Map(setting.objects.map(([name, object]) => [name, unpack(object)]));
+  const objects = new Map(setting.objects.map(([name, object]) => [name, unpack(parse(object))]));
   execution = objects.get("execution");
   fixTimeAndChance();
   bindGlobals(objects);
