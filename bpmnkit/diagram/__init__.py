@@ -14,7 +14,7 @@ from bpmnkit.diagram.picture import Picture
 from bpmnkit.diagram.planes import choose_planes
 from bpmnkit.errors import ModelError, Problem
 from bpmnkit.limits import Limits
-from bpmnkit.parser import parse, read_xml
+from bpmnkit.parser import is_xml, parse, read_xml
 from bpmnkit.parser.node import BPMN
 
 __all__ = ["Overlay", "draw"]
@@ -46,7 +46,7 @@ def _picture(content: bytes, name: str, process: str | None, limits: Limits) -> 
 
 
 def _read(content: bytes, name: str, limits: Limits) -> Document:
-    if name.endswith((".json", ".yaml")):
+    if not is_xml(content):
         return describe(parse(content, name, limits, draft=True))
     root = read_xml(content, name, limits)
     if root.tag != f"{{{BPMN}}}definitions":

@@ -1,5 +1,6 @@
 """Reads nodes and links from BPMN XML. It validates nothing: a model that cannot run can still be drawn."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from lxml.etree import _Element as Xml
@@ -19,9 +20,21 @@ _GLOBAL_TASKS = {
 
 def read_document(root: Xml) -> Document:
     reader = _Reader(root)
+    _make_up_ids(reader.all(*FAMILIES, *_LINKS))
     nodes = {node.id: node for node in map(reader.node, reader.all(*FAMILIES))}
     links = {link.id: link for link in map(reader.link, reader.all(*_LINKS))}
     return Document(nodes=nodes, links=links, planes=read_planes(root, nodes, links))
+
+
+def _make_up_ids(elements: Iterator[Xml]) -> None:
+    """Ids are optional in BPMN. A flow without one gets the id that the engine knows it by."""
+    counts: Counter[str] = Counter()
+    for xml in elements:
+        if not _id(xml):
+            ends = f"{reference(xml.get('sourceRef'))}-{reference(xml.get('targetRef'))}"
+            stem = ends if _kind(xml) == "sequenceFlow" else _kind(xml)
+            counts[stem] += 1
+            xml.set("id", f"{stem}#{counts[stem]}")
 
 
 def _kind(xml: Xml) -> str:
@@ -43,7 +56,7 @@ class _Reader:
         self.by_id: Mapping[str, Xml] = {_id(xml): xml for xml in root.iter(f"{self.namespace}*") if _id(xml)}
 
     def all(self, *kinds: str) -> Iterator[Xml]:
-        return filter(_id, self.root.iter(*(self.namespace + kind for kind in kinds)))
+        return self.root.iter(*(self.namespace + kind for kind in kinds))
 
     def follow(self, xml: Xml, attribute: str) -> Xml | None:
         return self.by_id.get(reference(xml.get(attribute)))

@@ -54,17 +54,3 @@ class Box(Struct, frozen=True):
 
 def between(start: Point, end: Point, share: float) -> Point:
     return start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share
-
-
-def connect(source: Box, target: Box) -> tuple[Point, ...]:
-    """A right-angled line between the sides of two boxes that face each other."""
-    if source.bottom < target.y or target.bottom < source.y:
-        start, end = (source.bottom, target.y) if source.y < target.y else (source.y, target.bottom)
-        narrow, wide = sorted((source, target), key=lambda box: box.width)
-        if wide.x < narrow.cx < wide.right:
-            return (narrow.cx, start), (narrow.cx, end)
-        middle = (start + end) / 2
-        return (source.cx, start), (source.cx, middle), (target.cx, middle), (target.cx, end)
-    start, end = (source.right, target.x) if source.x < target.x else (source.x, target.right)
-    middle = (start + end) / 2
-    return (start, source.cy), (middle, source.cy), (middle, target.cy), (end, target.cy)

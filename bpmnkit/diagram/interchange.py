@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from lxml.etree import _Element as Xml
+from msgspec.structs import replace
 
 from bpmnkit.diagram.figures import SUBPROCESSES, Colours, Edge, Family, Link, Node, Plane, Shape
 from bpmnkit.diagram.geometry import Box
@@ -40,7 +41,7 @@ def _plane(xml: Xml, nodes: Mapping[str, Node], links: Mapping[str, Link]) -> Pl
         if (box := _bounds(shape.find("{*}Bounds"))) and box.width and box.height
     ]
     parents = {node.parent for _, node, _ in drawn if node.in_flow}
-    edges = (_edge(edge, link) for edge in xml.iterfind("{*}BPMNEdge") if (link := links.get(_subject(edge))))
+    edges = (_edge(edge, link) for edge in xml.iterfind("{*}BPMNEdge") if (link := _link(edge, links)))
     subject = nodes.get(_subject(xml))
     return Plane(
         title=(subject and subject.name) or next(xml.iterancestors()).get("name", ""),
@@ -56,8 +57,17 @@ def _shape(xml: Xml, node: Node, box: Box, parents: set[str | None]) -> Shape:
         expanded = is_true(xml.get("isExpanded", str(node.id in parents)))
     else:
         expanded = node.family is Family.LANE
+    if node.kind == "exclusiveGateway" and not is_true(xml.get("isMarkerVisible")):
+        node = replace(node, icon=None)
     horizontal = is_true(xml.get("isHorizontal", str(box.width >= box.height)))
     return Shape(node=node, box=box, label=_label(xml), expanded=expanded, horizontal=horizontal, colours=_colours(xml))
+
+
+def _link(xml: Xml, links: Mapping[str, Link]) -> Link | None:
+    """An edge that stands for no element is how some tools show a data association."""
+    if _subject(xml):
+        return links.get(_subject(xml))
+    return Link(id=xml.get("id", ""), kind="association", source="", target="")
 
 
 def _edge(xml: Xml, link: Link) -> Edge:

@@ -3,6 +3,7 @@
 The SVG has no ids, styles, scripts or links, so any number of them can share a page under a strict policy.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -36,7 +37,8 @@ class _Part(Struct, frozen=True, kw_only=True):
 
     def markup(self, states: Sequence[str] = (), title: str = "") -> str:
         colours = PALETTE[states[-1]] if states else self.colours
-        label = self.label and tag("g", self.label, class_="bpmn-label", fill=colours.text or INK, stroke="none")
+        ink = INK if states else colours.text or colours.line or INK
+        label = self.label and tag("g", self.label, class_="bpmn-label", fill=ink, stroke="none")
         return tag(
             "g",
             title + self.body + label,
@@ -54,7 +56,10 @@ class _Sheet:
 
     def __init__(self, plane: Plane, titled: bool) -> None:
         shapes = {shape.node.id: shape for shape in plane.shapes}
-        self.parts = [_shape_part(shape) for shape in sorted(plane.shapes, key=_depth)]
+        boundaries = defaultdict(list)
+        for shape in plane.shapes:
+            boundaries[shape.node.attached_to].append(shape.box)
+        self.parts = [_shape_part(shape, boundaries[shape.node.id]) for shape in sorted(plane.shapes, key=_depth)]
         self.parts += (_edge_part(edge, shapes) for edge in plane.edges)
         self.plain = [part.markup() for part in self.parts]
         box = Box.around(corner for part in self.parts for corner in part.extent.corners)
@@ -113,14 +118,14 @@ class Picture:
             top += sheet.box.height + 2 * _MARGIN
 
 
-def _depth(shape: Shape) -> tuple[bool, float]:
-    """Tools list shapes in any order; the larger of two lies behind."""
-    return shape.node.attached_to is not None, -shape.box.width * shape.box.height
+def _depth(shape: Shape) -> tuple[bool, float, float]:
+    """Tools list shapes in any order; the larger of two lies behind, or else the lower, clear of the other's label."""
+    return shape.node.attached_to is not None, -shape.box.width * shape.box.height, -shape.box.y
 
 
-def _shape_part(shape: Shape) -> _Part:
+def _shape_part(shape: Shape, boundaries: Sequence[Box]) -> _Part:
     node = shape.node
-    label = shape_label(shape) if node.name.strip() else None
+    label = shape_label(shape, boundaries) if node.name.strip() else None
     return _Part(
         id=node.id,
         classes=f"bpmn-element bpmn-{node.family}" + (" bpmn-container" if shape.expanded else ""),

@@ -1,5 +1,6 @@
 """Decides which planes to show: the author's where they are whole, and automatic ones for all that they leave out."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from bpmnkit.diagram.figures import Document, Family, Node, Plane
@@ -14,9 +15,10 @@ def choose_planes(document: Document, process: str | None) -> list[Plane]:
     if process is None:
         return planes
     known = [node.id for node in document.nodes.values() if node.family is Family.PROCESS]
-    if process not in known:
+    chosen = [plane for plane in planes if process in _processes(document, plane)]
+    if not chosen and process not in known:
         raise NotFound(f"there is no process {process!r} in the file; it has: {', '.join(known) or 'none'}")
-    return [plane for plane in planes if process in _processes(document, plane)]
+    return chosen
 
 
 def _ids(planes: list[Plane]) -> set[str]:
@@ -38,12 +40,15 @@ def _neighbours(document: Document) -> Iterator[set[str]]:
 
 def _add_missing_flows(document: Document, planes: list[Plane]) -> None:
     drawn = {edge.link.id for plane in planes for edge in plane.edges}
-    homes = {shape.node.id: (plane, shape) for plane in reversed(planes) for shape in plane.shapes}
+    missing = defaultdict(list)
     for link in document.links.values():
-        if link.id not in drawn and link.kind != "association" and link.source in homes and link.target in homes:
-            (plane, source), (other, target) = homes[link.source], homes[link.target]
-            if plane is other:
-                plane.edges.append(join(link, source, target))
+        if link.id not in drawn and link.kind != "association":
+            missing[link.source].append(link)
+    for plane in planes:
+        shapes = {shape.node.id: shape for shape in plane.shapes}
+        pools = [shape.box for shape in plane.shapes if shape.node.family is Family.POOL]
+        links = (link for id in shapes for link in missing.get(id, ()) if link.target in shapes)
+        plane.edges += (join(link, shapes[link.source], shapes[link.target], pools) for link in links)
 
 
 def _processes(document: Document, plane: Plane) -> set[str]:

@@ -1,6 +1,6 @@
 """Draws each family of node in BPMN's notation, and finds the place for its name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bpmnkit.diagram import icons, text
 from bpmnkit.diagram.figures import SUBPROCESSES, Family, Node, Shape
@@ -15,7 +15,7 @@ def draw_shape(shape: Shape) -> str:
     return _PAINTERS[shape.node.family](shape)
 
 
-def shape_label(shape: Shape) -> text.Label:
+def shape_label(shape: Shape, boundaries: Sequence[Box]) -> text.Label:
     name, box = shape.node.name, shape.box
     match shape.node.family:
         case Family.POOL | Family.LANE:
@@ -23,7 +23,7 @@ def shape_label(shape: Shape) -> text.Label:
         case Family.ACTIVITY if shape.expanded:
             return text.inside(name, box.inset(7).moved(3, 0), corner=True)
         case Family.ACTIVITY:
-            return _activity_label(shape)
+            return _activity_label(shape, boundaries)
         case Family.ANNOTATION:
             return text.inside(name, Box(box.x + 5, box.y + 5, max(box.width - 7, 40), box.height + 10), corner=True)
         case Family.GROUP:
@@ -39,12 +39,13 @@ def _header(shape: Shape) -> Box:
     return Box(box.x, box.y, HEADER, box.height) if shape.horizontal else Box(box.x, box.y, box.width, HEADER)
 
 
-def _activity_label(shape: Shape) -> text.Label:
-    """Centred where that leaves the icon and the markers clear, and otherwise fitted between them."""
+def _activity_label(shape: Shape, boundaries: Sequence[Box]) -> text.Label:
+    """Centred if that leaves the icon, markers and boundary events clear, and otherwise fitted between them."""
     box, room = shape.box, shape.box.inset(4)
-    top = box.y + 23 if _corner_icon(shape) else room.y
-    bottom = box.bottom - 18 if _activity_markers(shape) else room.bottom
     label = text.inside(shape.node.name, room)
+    top = box.y + 22 if _corner_icon(shape) else room.y
+    below = [event.y + 3 for event in boundaries if event.cy > box.cy and room.x < event.cx < room.right]
+    bottom = min([box.bottom - 18 if _activity_markers(shape) else room.bottom, *below])
     if top <= label.box.y and label.box.bottom <= bottom:
         return label
     fitted = text.inside(shape.node.name, Box(room.x, top, room.width, bottom - top))
@@ -98,7 +99,7 @@ def _event_face(node: Node) -> str:
 
 def _gateway(shape: Shape) -> str:
     box = shape.box
-    face = path("M0-25L25 0L0 25L-25 0z", stroke_width=1.8) + icons.GATEWAYS[shape.node.icon or shape.node.kind]
+    face = path("M0-25L25 0L0 25L-25 0z", stroke_width=1.8) + icons.GATEWAYS.get(shape.node.icon or "", "")
     return place(face, box.cx, box.cy, scale=min(box.width, box.height) / 50)
 
 

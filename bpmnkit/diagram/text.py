@@ -86,8 +86,7 @@ class Label(Struct, frozen=True):
     def markup(self) -> str:
         box = self.box
         x, baseline = box.x if self.left else box.cx, box.y + self.size * 0.95
-        # The space keeps words apart when the text is copied, searched or read aloud.
-        spans = " ".join(
+        spans = "".join(
             tag("tspan", escape(line), x=x, y=baseline + index * self.size * LEADING)
             for index, line in enumerate(self.lines)
         )

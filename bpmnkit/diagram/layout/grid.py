@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from bpmnkit.diagram.figures import Link
 
-Row = tuple[int, int]  # the lane, and the row within it; loops may run above row 0
+Row = tuple[int, int]  # the lane, and the row within it; loops and shortcuts may run above row 0
 
 
 class Arc(Struct, eq=False):
@@ -42,11 +42,14 @@ class Grid:
         self.columns = self._rank(order)
         self._put_longest_first(order)
         self.rows: dict[str, Row] = {}
+        self._overhead: list[Arc] = []
         self._depths = {lane: [0] * (max(self.columns.values()) + 1) for lane in set(lanes.values())}
         for id in sorted(lanes, key=self.columns.__getitem__):
             if id not in self.rows:
                 self._walk(id)
-        self._add_loops([arc for arc in arcs if arc.backward])
+        for arc in sorted((arc for arc in arcs if arc.backward), key=self._length):
+            self._bypass(arc)
+        self._add_overhead()
 
     def _forward(self, id: str) -> list[Arc]:
         return [arc for arc in self.outgoing[id] if not arc.backward]
@@ -88,7 +91,7 @@ class Grid:
         while branches:
             arc = branches.pop()
             if arc.target in self.rows:
-                arc.track = self._reserve(self.lanes[arc.source], self.columns[arc.source], self.columns[arc.target])
+                self._bypass(arc)
             else:
                 branches += self._add_chain(arc.target, arc)
 
@@ -104,7 +107,8 @@ class Grid:
         return [arc for id in nodes for arc in reversed(self._forward(id)) if arc not in straight]
 
     def _chain(self, first: str) -> tuple[list[str], list[Arc]]:
-        nodes, arcs = [first], []
+        nodes = [first]
+        arcs: list[Arc] = []
         while (onward := self._forward(nodes[-1])) and not (arc := onward[0]).aside:
             if arc.target in self.rows:
                 return nodes, [*arcs, arc]
@@ -117,14 +121,25 @@ class Grid:
     def _reserve(self, lane: int, first: int, last: int) -> Row:
         return lane, _claim(self._depths[lane], first, last)
 
-    def _add_loops(self, loops: list[Arc]) -> None:
+    def _bypass(self, arc: Arc) -> None:
+        """Find a row for an arc between two placed nodes. Those of the top row wait, to go above it."""
+        lane, row = self.rows[arc.source]
+        if row == 0 and not arc.aside and (arc.backward or self.rows[arc.target] == (lane, 0)):
+            self._overhead.append(arc)
+        else:
+            arc.track = self._reserve(lane, *self._span(arc))
+
+    def _add_overhead(self) -> None:
         heights = {lane: [0] * len(depths) for lane, depths in self._depths.items()}
-        for arc in sorted(loops, key=lambda arc: self.columns[arc.source] - self.columns[arc.target]):
-            (lane, row), first, last = self.rows[arc.source], self.columns[arc.target], self.columns[arc.source]
-            if row == 0 and not arc.aside:
-                arc.track = lane, -1 - _claim(heights[lane], first, last)
-            else:
-                arc.track = self._reserve(lane, first, last)
+        for arc in sorted(self._overhead, key=self._length):
+            lane = self.lanes[arc.source]
+            arc.track = lane, -1 - _claim(heights[lane], *self._span(arc))
+
+    def _span(self, arc: Arc) -> list[int]:
+        return sorted((self.columns[arc.source], self.columns[arc.target]))
+
+    def _length(self, arc: Arc) -> int:
+        return abs(self.columns[arc.source] - self.columns[arc.target])
 
 
 def _claim(levels: list[int], first: int, last: int) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from bpmnkit.diagram.figures import Document, Edge, Family, Link, Node, Plane, Shape
-from bpmnkit.diagram.geometry import Box, connect
+from bpmnkit.diagram.figures import Document, Family, Link, Node, Plane, Shape
+from bpmnkit.diagram.geometry import Box
 from bpmnkit.diagram.layout.block import EVENT, Block, Cell, boundary_pitch
 from bpmnkit.diagram.layout.grid import Arc, Grid
 from bpmnkit.diagram.shapes import HEADER
@@ -18,16 +18,11 @@ _LONGEST_CONDITION = 48
 _SIZES = {Family.EVENT: (EVENT, EVENT), Family.GATEWAY: (50, 50), Family.DATA: (40, 50)}
 
 
-def join(link: Link, source: Shape, target: Shape) -> Edge:
-    """A plain edge between two shapes that already have their places."""
-    return Edge(link=link, points=connect(source.box, target.box))
-
-
 class Layout:
     """Planes for the nodes that are not yet `drawn`."""
 
     def __init__(self, document: Document, drawn: set[str]) -> None:
-        self._nodes, self._drawn = document.nodes, drawn
+        self._nodes = document.nodes
         self._children: defaultdict[str | None, list[Node]] = defaultdict(list)
         for node in document.nodes.values():
             if node.id not in drawn:
@@ -39,9 +34,9 @@ class Layout:
     def planes(self) -> list[Plane]:
         pools = [node for node in self._children[None] if node.family is Family.POOL]
         planes = [self._collaboration(pools)] if any(self._has_work(pool.process) for pool in pools) else []
-        for node in self._nodes.values():
-            if (node.family is Family.PROCESS or node.id in self._drawn) and self._has_work(node.id):
-                planes.append(replace(self._with_lanes(node.id), title=node.name or node.id))
+        for scope in list(self._children):
+            if scope and self._has_work(scope):
+                planes.append(replace(self._with_lanes(scope), title=self._nodes[scope].name or scope))
         return planes
 
     def _has_work(self, scope: str | None) -> bool:
@@ -69,6 +64,7 @@ class Layout:
             return self._content(scope)
         numbers = {lane.id: number for number, lane in enumerate(lanes)}
         cells, arcs = self._graph(scope)
+        homes = {arc.target: homes[arc.source] for arc in arcs if arc.source in homes} | homes
         grid = Grid({id: numbers[homes[id].id] if id in homes else 0 for id in cells}, arcs)
         block, plane = Block(cells, grid, len(lanes)), Plane()
         plane.add(block.plane, HEADER + _PADDING, 0)
@@ -123,6 +119,8 @@ def _has_a_cell(node: Node) -> bool:
 
 
 def _arc(link: Link, nodes: dict[str, Node], hosts: dict[str, str]) -> Arc:
+    if not link.name and link.default:
+        link = replace(link, name="otherwise")  # its slash may lie on a stretch that several flows share
     if not link.name and link.condition and len(link.condition) <= _LONGEST_CONDITION:
         link = replace(link, name=link.condition)
     if nodes[link.source].in_flow:

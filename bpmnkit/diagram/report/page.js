@@ -140,7 +140,7 @@ for (const [id, action] of Object.entries(actions)) byId(id).onclick = action;
 for (const choice of all(".choice")) choice.onclick = () => openRun(Number(choice.dataset.run));
 for (const button of all(".locator")) {
   const [node] = find([button.dataset.file, button.dataset.target]);
-  const name = node?.matches(".bpmn-element") && node.querySelector(".bpmn-label")?.textContent;
+  const name = node?.matches(".bpmn-element") && all("tspan", node).map((line) => line.textContent).join(" ");
   button.title = `${button.dataset.file} ${button.dataset.target}`.trim();
   button.textContent = name || button.dataset.target;
   button.onclick = () => locate(button);
