@@ -1,0 +1,76 @@
+"""The audit trail: one record for each change, written with it, and one for each denied attempt."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import Struct, json
+
+from bpmnkit.clock import to_datetime
+from bpmnkit.ids import new_id
+from bpmnkit.persistence.database import Database
+from bpmnkit.persistence.sql import Insert, Query, param
+from bpmnkit.persistence.tables.tasks import task_audit
+from bpmnkit.tasks.records import AuditRecord, moment
+from bpmnkit.tasks.state import TaskState, dump
+
+_a = task_audit.c
+ADD = Insert(task_audit)
+# By version first, since the ids of two hosts are only as ordered as their clocks.
+_READ = Query(sa.select(task_audit).where(_a.task_id == param("id")).order_by(_a.version, _a.id), "id")
+
+_TRACKED = (
+    "status", "assignee", "owner", "candidate_users", "candidate_groups", "priority", "due_at", "follow_up_at",
+    "name", "type", "attributes", "definition_id", "element_id", "sla_status", "sla_due_at",
+)  # fmt: skip
+Standing = tuple[Any, ...]
+NOTHING: Standing = (None, None, None, (), (), None, None, None, None, None, {}, None, None, None, None)
+
+
+class Facts(Struct, omit_defaults=True, gc=False):
+    groups: tuple[str, ...] | None = None
+    reason: str | None = None
+    evidence: tuple[str, ...] = ()
+    correlation_id: str | None = None
+    denied: str | None = None
+    before: dict[str, Any] = {}
+    after: dict[str, Any] = {}
+    details: dict[str, Any] = {}
+
+
+class Note(Struct, gc=False):
+    """A record that waits for its step to commit."""
+
+    action: str
+    user: str | None
+    facts: Facts
+
+
+def standing(t: TaskState) -> Standing:
+    """The values whose changes are recorded."""
+    return (
+        t.status, t.assignee, t.owner, t.candidate_users, t.candidate_groups, t.priority, t.due_at, t.follow_up_at,
+        t.name, t.type, t.attributes, t.definition_id, t.element_id, t.sla and t.sla.status, t.sla and t.sla.due_at,
+    )  # fmt: skip
+
+
+def compare(facts: Facts, before: Standing, after: Standing) -> None:
+    for name, old, new in zip(_TRACKED, before, after, strict=True):
+        if old != new:
+            facts.after[name] = new
+            if before is not NOTHING:
+                facts.before[name] = old
+
+
+def row(task: TaskState, at: int, note: Note) -> tuple[Any, ...]:
+    return task.id, new_id(), task.version, at, note.action, note.user, dump(note.facts)
+
+
+def read(db: Database, task_id: str) -> list[AuditRecord]:
+    return [_record(*found) for found in db.rows(_READ, task_id)]
+
+
+def _record(task_id: str, id: str, version: int, at: int, action: str, actor: str | None, text: str) -> AuditRecord:
+    facts = json.decode(text)
+    for side in ("before", "after"):
+        facts[side] = {name: moment(v) if name.endswith("_at") else v for name, v in facts.get(side, {}).items()}
+    return AuditRecord(id=id, task_id=task_id, version=version, at=to_datetime(at), action=action, actor=actor, **facts)

@@ -1,0 +1,70 @@
+"""A task's own row and its queue entries."""
+
+import sqlalchemy as sa
+
+from bpmnkit.checks import check_key
+from bpmnkit.persistence.database import Database
+from bpmnkit.persistence.instance_rows import SNAPSHOT
+from bpmnkit.persistence.sql import Delete, Insert, Query, Update, among, param
+from bpmnkit.persistence.tables.core import instances
+from bpmnkit.persistence.tables.tasks import task_queues, tasks
+from bpmnkit.persistence.work import Work
+from bpmnkit.runtime.state import Snapshot
+from bpmnkit.tasks import queues
+from bpmnkit.tasks.access import missing
+from bpmnkit.tasks.state import TaskState, audience, dump, load
+
+_t = tasks.c
+_READ = Query(
+    sa.select(_t.state, *SNAPSHOT)
+    .join_from(tasks, instances, instances.c.id == _t.instance_id)
+    .where(_t.id == param("id")),
+    "id",
+)
+_READ_MANY = Query(sa.select(_t.state).where(among(_t.id, param("ids"))), "ids")
+
+_COLUMNS = _t.keys()
+_RARE, _USUAL = _COLUMNS[2:8], _COLUMNS[8:]
+_UNCHANGED = _t.version == param("read", sa.Integer)
+_ADD = Insert(tasks)
+_SAVE = Update(tasks, "id", "read", *_USUAL, where=_UNCHANGED, guard=True)  # touches no index
+_SAVE_ALL = Update(tasks, "id", "read", *_RARE, *_USUAL, where=_UNCHANGED, guard=True)
+_ENTER = Insert(task_queues, ignore=True)
+_LEAVE = Delete(task_queues, "id")
+
+
+def read(db: Database, id: str) -> tuple[TaskState, Snapshot]:
+    """A task and its instance, as of one moment."""
+    check_key("the task's id", id, optional=False)
+    for row in db.rows(_READ, id):
+        return load(row[0]), Snapshot(*row[1:])
+    raise missing(id)
+
+
+def read_many(db: Database, ids: list[str]) -> list[TaskState]:
+    return [load(state) for (state,) in db.rows(_READ_MANY, dump(ids))]
+
+
+def _rare(task: TaskState) -> tuple[object, ...]:
+    sla_status = task.sla.status if task.sla else None
+    return task.type, dump(task.attributes), task.definition_id, task.element_id, sla_status, task.ended_at
+
+
+def columns(task: TaskState) -> tuple[object, ...]:
+    usual = (task.status, task.assignee, task.priority, task.due_at, dump(audience(task)), task.version, dump(task))
+    return task.id, task.instance_id, *_rare(task), *usual
+
+
+def save(work: Work, old: TaskState | None, task: TaskState) -> None:
+    row = columns(task)
+    if old is None:
+        work.add(_ADD, *row)
+    elif _rare(old) == row[2:8]:
+        work.add(_SAVE, task.id, old.version, *row[8:])
+    else:
+        work.add(_SAVE_ALL, task.id, old.version, *row[2:])
+    before, after = queues.entries(old), queues.entries(task)
+    for entry in before - after:
+        work.add(_LEAVE, entry)
+    for entry in after - before:
+        work.add(_ENTER, entry, task.id)
