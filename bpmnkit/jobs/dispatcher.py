@@ -1,13 +1,15 @@
 """One worker's bookkeeping: claiming jobs, and committing their outcomes in groups. One thread drives it."""
 
+import logging
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 
 from bpmnkit.errors import BpmnkitError, StoreError
-from bpmnkit.jobs import queue
+from bpmnkit.jobs import logs, queue
 from bpmnkit.jobs.leases import Held, Leases
+from bpmnkit.jobs.throttle import Throttle
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.wait_rows import JobRow
 from bpmnkit.persistence.work import Work
@@ -37,7 +39,9 @@ class Dispatcher:
         self._start = start
         self._lanes: dict[str | None, deque[Held]] = {}  # by instance, the exclusive jobs behind the one that runs
         self._suspect: str | None = None
+        self._throttled: dict[str, Throttle] = {}  # by the element whose jobs ran into it
         self._job_seconds = 1.0
+        self._moved_at = monotonic()
         self._reap_every = min(REAP_SECONDS, lease / 2)
         self._reap_at = 0.0
         self._unsettled: dict[Held, None] = {}  # finished and not stored yet, in order
@@ -65,12 +69,15 @@ class Dispatcher:
 
     def _claim(self, room: int) -> None:
         queues = self._queues()
+        avoid = [element for element, throttle in self._throttled.items() if throttle.is_full()]
         with self.store.db.transaction() as transaction:
-            found = self._selection.candidates(transaction, queues, room, suspects=self._suspect is None)
+            found = self._selection.candidates(transaction, queues, room, self._suspect is None, avoid)
             until, end = self.leases.term()
             taken = queue.lease(transaction, found, until) if found else []
             self.top = self._selection.top_priority(transaction, queues)
         self.stalled = not taken
+        if not self.active:
+            self._moved_at = monotonic()
         for job, row in taken:
             if job.lapses >= queue.SUSPECT_LAPSES:
                 self._suspect = job.id
@@ -85,6 +92,8 @@ class Dispatcher:
 
     def _admit(self, held: Held) -> None:
         self.leases.add(held)
+        for observer in self.store.observers:
+            observer.acquired(1)
         job = held.job
         if job.exclusive:
             if job.instance_id in self._lanes:
@@ -98,16 +107,24 @@ class Dispatcher:
 
     def settle(self, finished: list[Held]) -> None:
         """Store the outcomes of jobs that have run. If the store is away, they wait for the next call."""
-        if finished:
-            seconds = max(sum(held.seconds for held in finished) / len(finished), 1e-6)
+        self._unsettled.update(dict.fromkeys(finished))
+        if seconds := sum(held.seconds for held in finished):
             # Quick to notice slow jobs, and needs a few groups to trust fast ones.
-            self._job_seconds = max(seconds, self._job_seconds / 8)
-            self._unsettled.update(dict.fromkeys(finished))
+            self._job_seconds = max(seconds / len(finished), self._job_seconds / 8)
+            self._moved_at = monotonic()
         self._commit(self._group())
         if unrun := list(self._unsettled):
             queue.release(self.store.db, [held.job for held in unrun])
             for held in unrun:
+                if held.busy:
+                    self._throttled[held.job.definition_id + held.job.element_id] = held.busy
                 self._retire(held)
+
+    def surplus(self) -> int:
+        """How many jobs to give back, because those in front of them have turned out to be slow."""
+        if self.active > self._concurrency:
+            self._job_seconds = max(self._job_seconds, monotonic() - self._moved_at)
+        return self.active - self._concurrency - 2 * (self._capacity() - self._concurrency)
 
     def only_unsettled(self) -> bool:
         return self.active == len(self._unsettled)
@@ -152,8 +169,11 @@ class Dispatcher:
             return
         for successor in successors:
             self._admit(successor)
+        verbose = logs.log.isEnabledFor(logging.DEBUG)
         for held in group:
             self._retire(held)
+            if verbose and held.error is None:
+                logs.about(held.job, held.row and held.row.business_key, logging.DEBUG, "is done")
 
     def _pass_on(self, group: list[Held]) -> list[Held]:
         """Lease each step's next job to this worker as it is written, which saves a claim and a read."""
@@ -197,6 +217,8 @@ class Dispatcher:
         self.active -= 1
         if job.id == self._suspect:
             self._suspect, self.stalled = None, False
+        if self._throttled:
+            self.stalled = False
         if not job.exclusive:
             return
         if lane := self._lanes[job.instance_id]:

@@ -1,7 +1,7 @@
 """Driving a dispatcher: on the caller's thread until nothing is due, or in the background on many."""
 
-import logging
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -9,16 +9,16 @@ from time import monotonic
 from typing import Self
 
 from bpmnkit.errors import StoreError
-from bpmnkit.jobs import runner
+from bpmnkit.jobs import runner, throttle
 from bpmnkit.jobs.dispatcher import HORIZON_SECONDS, Dispatcher
 from bpmnkit.jobs.leases import Held
+from bpmnkit.jobs.logs import log
 from bpmnkit.jobs.queue import Selection
 from bpmnkit.persistence.store import Store
 from bpmnkit.runtime.step import Stale
 
-log = logging.getLogger("bpmnkit.jobs")
-
 POLL_SECONDS = 0.1
+BACKSTOP_SECONDS = 0.5  # in place of that while idle, where the database tells us about new work
 OUTAGE_PAUSE_SECONDS = 0.5
 
 
@@ -61,11 +61,11 @@ class Executor:
         self._thread.start()
         return self
 
-    def stop(self) -> None:
+    def stop(self, *, wait: bool = True) -> None:
         """Let running jobs finish, and hand back the rest."""
         self._dispatcher.accepting = False
-        if self._thread.is_alive():
-            self._finished.put(None)
+        self._finished.put(None)
+        if wait and self._thread.is_alive():
             self._thread.join()
 
     def __enter__(self) -> Self:
@@ -80,10 +80,14 @@ class Executor:
             self._finished.put(None)
 
     def _work(self) -> None:
-        dispatcher = self._dispatcher
+        dispatcher, throttle.executor_thread.yields = self._dispatcher, True
         while (held := self._ready.get()) is not None:
-            if dispatcher.accepting or held.work is not None:
-                runner.run(self._store, held, dispatcher.suspensions)
+            try:
+                if dispatcher.accepting or held.work is not None:
+                    runner.run(self._store, held, dispatcher.suspensions)
+            except BaseException as error:
+                log.warning("job %s goes back to the queue with no attempt counted: %s", held.job.id, error)
+                time.sleep(OUTAGE_PAUSE_SECONDS)
             self._finished.put(held)
 
     def _dispatch(self) -> None:
@@ -96,23 +100,37 @@ class Executor:
             self._dispatcher.close()
 
     def _loop(self, dispatcher: Dispatcher) -> None:
-        poll_at = 0.0
+        poll_at, away = 0.0, False
         while dispatcher.accepting or dispatcher.active:
             finished = self._collect(max(poll_at - monotonic(), 0))
             try:
                 dispatcher.settle(finished)
                 if self._rung or monotonic() >= poll_at:
                     self._rung = False
+                    dispatcher.settle(self._take_back(dispatcher.surplus()))
                     dispatcher.look()
                     poll_at = monotonic() + self._pause()
                 dispatcher.claim()
+                away = False
             except Stale:
                 poll_at = 0.0
-            except StoreError as error:
-                log.warning("the store is unavailable; the executor keeps trying: %s", error)
-                poll_at = monotonic() + OUTAGE_PAUSE_SECONDS
+            except Exception as error:
+                if not away:
+                    log.warning("the executor keeps trying: %s", error, exc_info=not isinstance(error, StoreError))
+                away = True
                 if not dispatcher.accepting and dispatcher.only_unsettled():
                     return  # their leases will run out
+                time.sleep(OUTAGE_PAUSE_SECONDS)
+                poll_at = 0.0
+
+    def _take_back(self, count: int) -> list[Held]:
+        """Jobs that no thread has started. A replay has run its handlers, so it stays."""
+        taken: list[Held] = []
+        with suppress(Empty):
+            for _ in range(min(count, self._ready.qsize())):
+                held = self._ready.get_nowait()
+                taken.append(held) if held and held.work is None else self._ready.put(held)
+        return taken
 
     def _collect(self, timeout: float) -> list[Held]:
         """Wait for something to happen, then take all that has finished."""
@@ -123,5 +141,8 @@ class Executor:
         return [held for held in items if held is not None]
 
     def _pause(self) -> float:
-        due = self._dispatcher.next_due
-        return POLL_SECONDS if due is None else min(POLL_SECONDS, max((due - self._store.time()) / 1e6, 0.001))
+        dispatcher = self._dispatcher
+        resting = self._store.db.pool.doorbell.hears_others and not dispatcher.active and dispatcher.top is None
+        pause = BACKSTOP_SECONDS if resting else POLL_SECONDS
+        due = dispatcher.next_due
+        return pause if due is None else min(pause, max((due - self._store.time()) / 1e6, 0.001))

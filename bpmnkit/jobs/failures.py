@@ -3,6 +3,7 @@
 import logging
 import random
 import traceback
+from contextlib import suppress
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -10,9 +11,9 @@ import sqlalchemy as sa
 from bpmnkit import runtime
 from bpmnkit.checks import storable
 from bpmnkit.clock import MICROSECOND
-from bpmnkit.errors import BpmnError, DoNotRetry, ExecutionError, InvalidInput, NotFound, RetryAfter
+from bpmnkit.errors import BpmnError, BpmnkitError, DoNotRetry, ExecutionError, InvalidInput, NotFound, RetryAfter
 from bpmnkit.expressions.schedules import RetryPlan
-from bpmnkit.jobs import queue
+from bpmnkit.jobs import logs, queue
 from bpmnkit.jobs.attempts import WorkerLost, start_wait
 from bpmnkit.persistence.instance_rows import add_history
 from bpmnkit.persistence.sql import Update
@@ -20,8 +21,6 @@ from bpmnkit.persistence.tables.core import jobs
 from bpmnkit.persistence.wait_rows import JobRow
 from bpmnkit.persistence.work import Work
 from bpmnkit.values import Packed, encode
-
-log = logging.getLogger("bpmnkit.jobs")
 
 FIRST_PAUSE = timedelta(seconds=5)
 LONGEST_PAUSE = timedelta(hours=1)
@@ -34,7 +33,7 @@ _FAIL = Update(
 ).waking()
 
 
-def fail(work: Work, job: JobRow, error: Exception) -> None:
+def fail(work: Work, job: JobRow, error: BaseException) -> None:
     """Record that an attempt at a leased job raised this."""
     if work.recorded is not None and not queue.still_held(work.db, [job]):
         return
@@ -74,18 +73,18 @@ def record(
         }
         value = Packed(encode("failure", facts, work.settings.limits))
         add_history(work, job.instance_id, [("failed", job.element_id, None, error_type, value)])
-    work.after_commit.append(lambda: _log(job, retries, error_type))
+    work.after_commit.append(lambda: _report(work, job, retries, error_type))
 
 
-def _log(job: JobRow, retries: int, error_type: str) -> None:
-    """Without the exception's message, which may quote variables."""
-    outcome = f"{retries} attempts are left" if retries else "it is now an incident"
-    log.log(
-        logging.WARNING if retries else logging.ERROR,
-        "job %s at %s of instance %s failed with %s; %s",
-        *(job.id, job.element_id, job.instance_id, error_type, outcome),
-        extra={"instance_id": job.instance_id, "element_id": job.element_id},
-    )
+def _report(work: Work, job: JobRow, retries: int, error_type: str) -> None:
+    for observer in work.store.observers:
+        observer.failed(job, error_type, incident=not retries)
+    business_key = None
+    with suppress(BpmnkitError):
+        business_key = work.read_instance(job.instance_id).business_key if job.instance_id else None
+    # Without the exception's message, which may quote variables.
+    outcome = f"attempts left: {retries}" if retries else "it is now an incident"
+    logs.about(job, business_key, logging.WARNING if retries else logging.ERROR, f"failed with {error_type}; {outcome}")
 
 
 def _plan(work: Work, job: JobRow) -> RetryPlan | None:

@@ -1,24 +1,23 @@
 """The jobs that a worker holds, and the thread that keeps their leases alive."""
 
-import logging
 import threading
 from time import monotonic
 
 from bpmnkit.errors import StoreError
 from bpmnkit.jobs import queue
+from bpmnkit.jobs.logs import log
+from bpmnkit.jobs.throttle import Throttle
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.wait_rows import JobRow
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Snapshot
 from bpmnkit.runtime.step import Stale
 
-log = logging.getLogger("bpmnkit.jobs")
-
 
 class Held:
     """A leased job on its way through a worker."""
 
-    __slots__ = ("error", "hops", "job", "lost_race", "row", "safe_until", "seconds", "stored", "work")
+    __slots__ = ("busy", "error", "hops", "job", "lost_race", "row", "safe_until", "seconds", "stored", "work")
 
     def __init__(self, job: JobRow, row: Snapshot | None, safe_until: float, hops: int = 0) -> None:
         self.job = job
@@ -26,7 +25,8 @@ class Held:
         self.safe_until = safe_until  # on the monotonic clock; past it the lease may be someone else's
         self.hops = hops  # how many jobs before it were passed on without a claim
         self.work: Work | None = None  # its outcome; None if it has not run
-        self.error: Exception | None = None
+        self.error: BaseException | None = None
+        self.busy: Throttle | None = None  # what kept it from running
         self.lost_race = False
         self.stored = False
         self.seconds = 0.0

@@ -118,10 +118,11 @@ class Selection:
         order = (_j.priority.desc(), _j.due_at, _j.id)
         self._top = Query(sa.select(_j.priority).where(*conditions).order_by(*order).limit(1), "queue", *names)
         free = (*conditions, _j.lapses < param("max_lapses", sa.Integer), ~(_j.exclusive & _busy(_j.instance_id)))
+        free += (sa.not_(among(_j.definition_id.concat(_j.element_id), param("avoid"))),)
         candidates = (
             sa.select(jobs).where(*free).order_by(*order).limit(_LIMIT).with_for_update(skip_locked=True, of=jobs)
         )
-        self._candidates = Query(candidates, "queue", "max_lapses", "limit", *names)
+        self._candidates = Query(candidates, "queue", "max_lapses", "avoid", "limit", *names)
 
     def takes(self, process: str, priority: int) -> bool:
         return (self.processes is None or process in self.processes) and (
@@ -132,12 +133,17 @@ class Selection:
         """Of the ready jobs; None if there are none."""
         return max((row[0] for queue in queues for row in db.rows(self._top, queue, *self._parameters)), default=None)
 
-    def candidates(self, transaction: Transaction, queues: Iterable[str], limit: int, suspects: bool) -> list[JobRow]:
+    def candidates(
+        self, transaction: Transaction, queues: Iterable[str], limit: int, suspects: bool, avoid: list[str]
+    ) -> list[JobRow]:
+        """`avoid` names elements, each as its definition's id followed by its own."""
         max_lapses = 2**31 - 1 if suspects else SUSPECT_LAPSES
         found = [
             JobRow(*row)
             for queue in queues
-            for row in transaction.rows(self._candidates, queue, max_lapses, limit, *self._parameters)
+            for row in transaction.rows(
+                self._candidates, queue, max_lapses, json.encode(avoid).decode(), limit, *self._parameters
+            )
         ]
         found.sort(key=lambda job: (-job.priority, job.due_at))
         first_suspect = next((job for job in found if job.lapses >= SUSPECT_LAPSES), None)

@@ -1,6 +1,6 @@
 """Running one held job up to its commit, on whichever thread picked it up."""
 
-import logging
+from contextlib import ExitStack
 from functools import partial
 from time import monotonic
 
@@ -8,34 +8,53 @@ from bpmnkit.errors import StoreError
 from bpmnkit.jobs.attempts import attempt
 from bpmnkit.jobs.failures import fail
 from bpmnkit.jobs.leases import Held
+from bpmnkit.jobs.throttle import Busy
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.step import Stale
 
-log = logging.getLogger("bpmnkit.jobs")
-
 
 def run(store: Store, held: Held, suspensions: frozenset[str]) -> None:
-    """Leaves `held.work` ready for a group commit, or `stored`, or None if the job must go back to the queue."""
+    """Leaves `held.work` ready for a group commit, or `stored`, or None if the job must go back to the queue.
+
+    It raises only if the store fails, and the job then goes back too, with no attempt counted.
+    """
     began = monotonic()
-    if began > held.safe_until:
-        held.work = None
-        return
     try:
-        try:
-            if held.error is None:
-                _attempt(store, held, suspensions)
-                return
-        except StoreError:
-            raise
-        except Exception as error:
-            held.error = error
-        _fail(store, held, held.error)
-    except Exception as error:
-        log.warning("job %s goes back to the queue with no attempt counted: %s", held.job.id, error)
+        if began > held.safe_until:
+            held.work = None
+        elif held.error is None:
+            _try(store, held, suspensions)
+        if held.error is not None:
+            _fail(store, held, held.error)
+    except Busy as busy:
+        held.work, held.busy = None, busy.throttle
+    except BaseException:
         held.work = None
+        raise
     finally:
         held.seconds = monotonic() - began
+
+
+def _try(store: Store, held: Held, suspensions: frozenset[str]) -> None:
+    try:
+        if not store.observers:
+            _attempt(store, held, suspensions)
+            return
+        with ExitStack() as stack:
+            for observer in store.observers:
+                stack.enter_context(observer.running(held.job))
+            _attempt(store, held, suspensions)
+    except (StoreError, Busy, KeyboardInterrupt):
+        raise
+    except BaseException as error:  # a handler's `sys.exit` must not take the worker's thread with it
+        if (
+            held.work
+            and any(call._used_connection for call in held.work.calls)
+            and store.db.pool.is_outage(error.__cause__)
+        ):
+            raise StoreError(f"a handler lost the store: {type(error.__cause__).__name__}") from error
+        held.error = error
 
 
 def _attempt(store: Store, held: Held, suspensions: frozenset[str]) -> None:
@@ -50,6 +69,8 @@ def _attempt(store: Store, held: Held, suspensions: frozenset[str]) -> None:
             return
         except Stale:
             pass
+    for observer in store.observers:
+        observer.conflict()
     # Steps of one family that lost to each other would only race again, so they take turns. Not for long,
     # and not while holding a transaction: the one whose turn it is may be in a slow handler, or need its lock.
     patience = 0 if held.work.transaction else 0.25
@@ -63,10 +84,10 @@ def _replay(work: Work, held: Held, suspensions: frozenset[str]) -> None:
     attempt(work, held.job, None, suspensions)
 
 
-def _fail(store: Store, held: Held, error: Exception) -> None:
+def _fail(store: Store, held: Held, error: BaseException) -> None:
     held.work = Work(store)
     if held.lost_race:
-        store.finish(held.work, lambda work: fail(work, held.job, error))
+        store.finish(held.work, partial(fail, job=held.job, error=error))
         held.stored = True
     else:
-        store.prepare(held.work, lambda work: fail(work, held.job, error))
+        store.prepare(held.work, partial(fail, job=held.job, error=error))

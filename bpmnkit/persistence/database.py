@@ -38,7 +38,7 @@ class Database(ABC):
 
     @abstractmethod
     def wake(self) -> None:
-        """Tell this process's executors about new work, once it is committed."""
+        """Tell executors about new work, once it is committed."""
 
 
 class Transaction(Database):
@@ -71,13 +71,17 @@ class Transaction(Database):
         """Like `write` with no savepoint: if it fails, the whole transaction must end."""
         self._use(self._link.apply, writes)
         if any(write.wakes for write in writes):
-            self.wake()
+            self._note_work()
 
     def write(self, writes: Writes) -> None:
         with self.transaction():
             self.apply(writes)
 
     def wake(self) -> None:
+        self._use(self._link.notify)
+        self._note_work()
+
+    def _note_work(self) -> None:
         self.made_work = True
 
     def transaction(self, *, shared: bool = False) -> AbstractContextManager["Transaction"]:
@@ -108,8 +112,8 @@ class Joined(Transaction):
         self._use(self._link.begin)  # else SQLite would commit as the savepoint is released
         super()._begin(savepoint)
 
-    def wake(self) -> None:
-        # This fires just before the commit. On SQLite a claim then waits for the lock; PostgreSQL notifies too.
+    def _note_work(self) -> None:
+        # This fires just before the commit. PostgreSQL notifies after it; on SQLite, wait for its lock.
         if not self.made_work:
-            sa.event.listen(self.connection, "commit", lambda _: self.pool.wake(), once=True)
-        super().wake()
+            sa.event.listen(self.connection, "commit", lambda _: self.pool.wake_after_writer(), once=True)
+        super()._note_work()

@@ -1,13 +1,22 @@
 """One connection, behind the few operations in which the two databases differ."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
 
+from bpmnkit.errors import Conflict
 from bpmnkit.persistence.sql import Query, Writes
+from bpmnkit.runtime.step import Stale
+
+
+class Raced(Stale, Conflict):
+    """A write lost a race. A step is replayed; any other caller sees a `Conflict`."""
+
+    def __init__(self) -> None:
+        super().__init__("another change to the same rows was first; try again")
 
 
 class Link(ABC):
@@ -46,6 +55,18 @@ class Link(ABC):
     @abstractmethod
     def lock(self, name: str) -> None:
         """Until this transaction ends, keep out others that ask for the same lock."""
+
+    def notify(self) -> None:  # noqa: B027
+        """Ring other processes' doorbells when this transaction commits, where the database can."""
+
+    def notifications(self) -> Iterator[bool]:
+        """At least once a second, whether another connection has rung. Nothing where it cannot listen."""
+        return iter(())
+
+    @staticmethod
+    @abstractmethod
+    def is_outage(error: BaseException) -> bool:
+        """Whether a driver's error blames the database's condition, and not the statement."""
 
     @staticmethod
     @abstractmethod

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from bpmnkit.errors import InvalidInput, StoreError
 from bpmnkit.persistence import sqlite
 from bpmnkit.persistence.database import Database, Joined, Transaction
+from bpmnkit.persistence.doorbell import Doorbell
 from bpmnkit.persistence.link import Link
 from bpmnkit.persistence.sql import Query, Writes
 
@@ -26,12 +27,12 @@ class Pool(Database):
         self._borrowed = self.engine is target
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         self.in_memory = sqlite.in_memory(self.engine.url)
-        self._listeners: list[Callable[[], None]] = []
         self._idle: list[Link] = []
         self._reset()
         _pools.add(self)
 
     def _reset(self) -> None:
+        self.doorbell = Doorbell(None if self.is_sqlite else self.connect)
         self._permits: SimpleQueue[None] = SimpleQueue()
         for _ in range(CONNECTIONS):
             self._permits.put(None)
@@ -113,21 +114,30 @@ class Pool(Database):
 
     def write(self, writes: Writes) -> None:
         self._use(self._link_type.commit, True, writes)
-        if self._listeners and any(write.wakes for write in writes):
+        if self.doorbell.listeners and any(write.wakes for write in writes):
             self.wake()
 
-    @contextmanager
-    def listening(self, listener: Callable[[], None]) -> Iterator[None]:
-        """Call this, from any thread, whenever there may be new work."""
-        self._listeners.append(listener)
-        try:
-            yield
-        finally:
-            self._listeners.remove(listener)
+    def listening(self, listener: Callable[[], None]) -> AbstractContextManager[None]:
+        return self.doorbell.listening(listener)
 
     def wake(self) -> None:
-        for listener in tuple(self._listeners):
-            listener()
+        self.doorbell.ring()
+
+    def wake_after_writer(self) -> None:
+        """Wake executors once the application's transaction, which is about to commit, has let go of SQLite."""
+        if self.doorbell.listeners and self.is_sqlite:
+            threading.Thread(target=self._wait_for_writer, name="bpmnkit-wake", daemon=True).start()
+        self.wake()
+
+    def _wait_for_writer(self) -> None:
+        with suppress(StoreError), self.transaction() as transaction:
+            transaction.wake()
+
+    def is_outage(self, error: BaseException | None) -> bool:
+        """Whether a statement of the application's failed because the database was away, or full."""
+        return isinstance(error, sa.exc.DBAPIError) and (
+            error.connection_invalidated or self._link_type.is_outage(error.orig)
+        )
 
     def transaction(self, *, shared: bool = False) -> AbstractContextManager["Transaction"]:
         return self._shared_transaction() if shared else self._own_transaction()
@@ -208,7 +218,6 @@ def _before_fork() -> None:
 
 def _after_fork() -> None:
     for pool in _pools:
-        pool._listeners.clear()
         pool._reset()
         if not pool.in_memory:
             pool._idle.clear()

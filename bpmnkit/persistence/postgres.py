@@ -5,7 +5,7 @@ key in that JSON instead of joining it, so no statistics, however outdated, can 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -15,9 +15,8 @@ from sqlalchemy.dialects import postgresql
 
 from bpmnkit.errors import Conflict, InvalidInput, StoreError
 from bpmnkit.persistence import tables
-from bpmnkit.persistence.link import Link
+from bpmnkit.persistence.link import Link, Raced
 from bpmnkit.persistence.sql import Insert, Query, Write, Writes, render
-from bpmnkit.runtime.step import Stale
 
 CHANNEL = "bpmnkit"
 _DIALECT = postgresql.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
@@ -34,18 +33,23 @@ SETUP = (
     "ALTER TABLE bpmnkit_jobs SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000)",
 )
 
-# For our own connections. A plan that was prepared while a table was small must still use its index later,
-# and a worker that freezes inside a claim must not keep its row locks.
+# For our own connections. A plan that was prepared while a table was small must still use its index later.
+# A group commit must not wait for one locked row. A worker that freezes inside a claim must not keep its locks.
 _SESSION = (
-    "SET enable_seqscan = off; SET jit = off; SET lock_timeout = '1s'; SET idle_in_transaction_session_timeout = '30s'"
+    "SET enable_seqscan = off; SET jit = off; SET lock_timeout = '250ms'; "
+    "SET idle_in_transaction_session_timeout = '30s'"
 )
+# A host that vanishes without closing its connections is noticed within half a minute.
+_PATIENCE = {"connect_timeout": "10", "keepalives_idle": "10", "keepalives_interval": "5", "tcp_user_timeout": "30000"}
 
 
 def create_engine(url: sa.URL) -> sa.Engine:
     if url.drivername in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
+    url = url.set(query={**_PATIENCE, **url.query})
+    unprepared = {"prepare_threshold": None} if url.get_driver_name() == "psycopg" else {}  # poolers may not follow
     try:
-        return sa.create_engine(url, pool_pre_ping=True, max_overflow=25, connect_args={"prepare_threshold": None})
+        return sa.create_engine(url, pool_pre_ping=True, max_overflow=25, connect_args=unprepared)
     except ImportError as error:
         raise StoreError(f"PostgreSQL needs the `postgres` extra of bpmnkit: {error}") from error
 
@@ -98,6 +102,10 @@ def _portable(sql: str) -> str:
     return re.sub(r"\$(\d+)", r"%(\1)s", sql.replace("%", "%%"))
 
 
+def _state(error: BaseException) -> str:
+    return getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
+
+
 class PostgresLink(Link):
     """Our own psycopg connections are driven directly. The application's go through SQLAlchemy, on any driver."""
 
@@ -130,7 +138,7 @@ class PostgresLink(Link):
 
     def begin(self) -> None:
         if self._own:
-            self.command("BEGIN")
+            self.command("BEGIN; SET LOCAL lock_timeout = 0")
 
     def apply(self, writes: Writes) -> None:
         sql, ordered = _batch_sql(frozenset(writes))
@@ -147,14 +155,28 @@ class PostgresLink(Link):
     def lock(self, name: str) -> None:
         self._execute("SELECT pg_advisory_xact_lock(hashtext($1::text))", [f"bpmnkit {name}"])
 
+    def notify(self) -> None:
+        self.command(f"NOTIFY {CHANNEL}")
+
+    def notifications(self) -> Iterator[bool]:
+        if self.direct:
+            self.command(f"LISTEN {CHANNEL}")
+            yield True  # for what was committed while nobody listened
+            while True:
+                yield bool(list(self._cursor.connection.notifies(timeout=1, stop_after=1)))
+
+    @staticmethod
+    def is_outage(error: BaseException) -> bool:
+        return _state(error).startswith(("08", "53", "57P", "40P"))
+
     @staticmethod
     def explain(error: BaseException) -> BaseException | None:
         if not type(error).__module__.startswith("psycopg") and not isinstance(error, UnicodeEncodeError):
             return None
-        state = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
+        state = _state(error)
         cause = str(error).strip().partition("\n")[0]
         if state in _RACES:
-            return Stale()
+            return Raced()
         if state == "40001":
             return Conflict(f"the transaction's snapshot is out of date, so it must be run again: {cause}")
         if state.startswith(("22", "23", "54")) or type(error).__name__ in ("DataError", "UnicodeEncodeError"):

@@ -110,8 +110,8 @@ def _spell(function: type[FunctionElement[Any]], **templates: str) -> None:
 
 _spell(
     among,
-    sqlite="{} IN (SELECT value FROM json_each({}))",
-    postgresql="{} = ANY(ARRAY(SELECT jsonb_array_elements_text(CAST({} AS jsonb))))",
+    sqlite="({} IN (SELECT value FROM json_each({})))",
+    postgresql="({} = ANY(ARRAY(SELECT jsonb_array_elements_text(CAST({} AS jsonb)))))",
 )
 _spell(
     database_time,

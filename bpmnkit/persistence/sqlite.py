@@ -10,9 +10,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from bpmnkit.errors import InvalidInput, StoreError
-from bpmnkit.persistence.link import Link
+from bpmnkit.persistence.link import Link, Raced
 from bpmnkit.persistence.sql import Insert, Query, Write, Writes, param, render
-from bpmnkit.runtime.step import Stale
 
 BUSY_SECONDS = 30
 _DIALECT = sqlite.dialect()
@@ -80,7 +79,7 @@ class SqliteLink(Link):
     def apply(self, writes: Writes) -> None:
         for write, rows in writes.items():
             if self._cursor.executemany(_write_sql(write), rows).rowcount != len(rows) and write.guard:
-                raise Stale
+                raise Raced
 
     def commit(self, writes: Writes) -> None:
         self._cursor.execute("BEGIN IMMEDIATE")
@@ -95,9 +94,14 @@ class SqliteLink(Link):
         """There is only one writer at a time."""
 
     @staticmethod
+    def is_outage(error: BaseException) -> bool:
+        codes = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in codes
+
+    @staticmethod
     def explain(error: BaseException) -> BaseException | None:
         if isinstance(error, sqlite3.IntegrityError) and "UNIQUE" in str(error):
-            return Stale()
+            return Raced()
         if isinstance(error, sqlite3.DataError | sqlite3.IntegrityError | OverflowError | UnicodeEncodeError):
             return InvalidInput(f"the database cannot hold a value: {error}")
         return StoreError(f"SQLite failed: {error}") if isinstance(error, sqlite3.Error) else None

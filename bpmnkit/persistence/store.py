@@ -14,6 +14,7 @@ from bpmnkit.persistence.blobs import Blobs
 from bpmnkit.persistence.catalog import Catalog
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.locks import Locks
+from bpmnkit.persistence.observers import Observer
 from bpmnkit.persistence.wait_rows import JobKeeper, JobRow, Keeper, SubscriptionKeeper
 from bpmnkit.persistence.work import Work, merge
 from bpmnkit.runtime.step import Settings, Stale
@@ -39,6 +40,7 @@ class Store:
             **dict.fromkeys(JobKeeper.kinds, JobKeeper()),
             **dict.fromkeys(SubscriptionKeeper.kinds, SubscriptionKeeper()),
         }
+        self.observers: list[Observer] = []
         self.sealing: list[Callable[[Work], None]] = []  # called as each step's rows are gathered
         self.runners: dict[str, Callable[[Work, JobRow], None]] = {}  # by kind, for jobs that are not waits
 
@@ -61,6 +63,8 @@ class Store:
                 pass
             finally:
                 work.release()
+            for observer in self.observers:
+                observer.conflict()
             if attempt > 1:
                 time.sleep(random.uniform(0, 0.001 * min(attempt, 20)))
             work = work.again()

@@ -49,6 +49,7 @@ class JobRow(Struct, gc=False):
     error_type: str | None = None
     error: str | None = None
     traceback: str | None = None
+    trace: str | None = None
 
 
 READ_JOB = Query(sa.select(jobs).where(jobs.c.id == param("id")), "id")

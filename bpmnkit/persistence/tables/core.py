@@ -90,6 +90,7 @@ jobs = table(
     Column("error_type", Text),
     Column("error", Text),
     Column("traceback", Text),
+    Column("trace", Text),  # the W3C traceparent of the span that made it
 )
 READY = jobs.c.status == word("ready")
 NOT_READY = jobs.c.status != word("ready")
