@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import sqlalchemy as sa
 
-from bpmnkit import records, runtime
+from bpmnkit import records, runtime, tasks
 from bpmnkit.checks import check_count, check_key, span_micros
 from bpmnkit.clock import Clock, system_time, to_micros
 from bpmnkit.errors import InvalidInput
@@ -59,6 +59,7 @@ class Engine:
             raise
         store = Store(pool, settings, (lambda: to_micros(clock.now())) if clock else system_time)
         self._watcher = Watcher(store)
+        self._desk = tasks.install(store)
         self._serve(store)
         self._executors: list[executor.Executor] = []
 
@@ -69,7 +70,13 @@ class Engine:
         self.jobs = Jobs(store)
         self.incidents = Incidents(store)
         self.external = External(store, self._watcher)
+        self.tasks = tasks.Tasks(store, self._desk)
+        self.sla = tasks.Slas(store, self._desk)
         self.history = History(store)
+
+    @property
+    def in_memory(self) -> bool:
+        return self._store.db.pool.in_memory
 
     def within(self, transaction: "sa.Connection | Session") -> Self:
         """The same API inside the caller's transaction: its changes commit or roll back with the caller's own."""
