@@ -1,12 +1,12 @@
 """Finding and running the code that a model names: handlers, listeners, expressions and scripts."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
 from bpmnkit.expressions import BUILT_IN_LANGUAGES, run_for_effect, to_text
-from bpmnkit.model import Evaluation, Expression, Handler, Listener, TaskData
+from bpmnkit.model import Evaluation, Expression, Handler, Listener, Parameter, TaskData
 from bpmnkit.parser.reader import ExternalScript
 from bpmnkit.runtime.calls import call
 from bpmnkit.runtime.context import Context
@@ -15,6 +15,35 @@ from bpmnkit.runtime.registry import HandlerFunction
 from bpmnkit.runtime.run import Run, Thrown, failure
 from bpmnkit.runtime.state import Execution
 from bpmnkit.runtime.variables import checked, write
+
+
+class Fields(Mapping[str, Any]):
+    """Injected fields. As in Camunda, one is evaluated only if the handler reads it."""
+
+    def __init__(self, fields: Iterable[Parameter], around: Surroundings) -> None:
+        self._expressions = {field.name: field.value for field in fields}
+        self._around = around
+        self._read: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._read:
+            self._read[name] = self._expressions[name](self._around)
+        return deepcopy(self._read[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._expressions)
+
+    def __len__(self) -> int:
+        return len(self._expressions)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._expressions
+
+    def __eq__(self, other: object) -> bool:
+        """A replay asks this of an earlier call's fields, where only those that it read matter."""
+        if isinstance(other, Fields):
+            return list(self) == list(other) and all(other[name] == value for name, value in self._read.items())
+        return super().__eq__(other)
 
 
 def find(run: Run, execution: Execution, names: Sequence[str]) -> tuple[str, HandlerFunction]:
@@ -40,12 +69,12 @@ def invoke(run: Run, function: HandlerFunction, ctx: Context) -> Any:
 def run_handler(run: Run, execution: Execution, handler: Handler, around: Surroundings, *last_names: str) -> Any:
     try:
         names = [to_text(handler.selector(around))] if handler.selector else handler.names
-        fields = {field.name: deepcopy(field.value(around)) for field in handler.fields}
     except Exception as error:
         raise Thrown(execution, error) from None
     name, function = find(run, execution, [*names, *last_names] or [execution.element.id])
     ctx = around.context(name)
-    ctx.fields = fields
+    if handler.fields:
+        ctx.fields = Fields(handler.fields, around)
     return invoke(run, function, ctx)
 
 

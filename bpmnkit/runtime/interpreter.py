@@ -21,18 +21,30 @@ class Interpreter(Run):
         conditions.notify(self)
 
     def attempt(self, operation: Operation, execution: Execution) -> None:
+        """Where the agenda is not being worked off yet, what follows from the operation runs at once, as in Camunda."""
         try:
             operation(self, execution)
         except Exception as error:
             self._recover(execution, error)
+        if not self.draining:
+            self._drain()
 
     def perform(self, operation: Operation, execution: Execution) -> None:
-        """Do this, and all that follows from it."""
         self.attempt(operation, execution)
-        self.settle()
+        if self.changes or self.joining:
+            self.settle()
 
-    def drain(self) -> None:
-        agenda = self.agenda
+    def settle(self) -> None:
+        """Let conditional events and inclusive joins react to all that has happened."""
+        while self.changes or self.joining:
+            if self.changes:
+                self.notify()
+            else:
+                look_again(self, self.joining.popitem()[1])
+                self._drain()
+
+    def _drain(self) -> None:
+        agenda, self.draining = self.agenda, True
         while agenda:
             operation, execution = agenda.pop()
             if execution.phase != ENDED:
@@ -40,15 +52,7 @@ class Interpreter(Run):
                     operation(self, execution)
                 except Exception as error:
                     self._recover(execution, error)
-
-    def settle(self) -> None:
-        self.drain()
-        while self.changes or self.joining:
-            if self.changes:
-                self.notify()
-            else:
-                look_again(self, self.joining.popitem()[1])
-            self.drain()
+        self.draining = False
 
     def _recover(self, execution: Execution, error: Exception) -> None:
         """Only what code threw can be caught by an error event. Anything else fails the step."""

@@ -108,6 +108,9 @@ class Node:
         if not execution.children:
             self.complete(run, execution)
 
+    def recount(self, run: Run, execution: Execution) -> None:
+        """Some of its children, all of which are loaded, were cancelled by hand."""
+
     def dependents(self, run: Run, execution: Execution) -> list[Execution]:
         """What must be interrupted before this execution is."""
         if execution.data and execution.data.get("apart"):
@@ -148,6 +151,11 @@ class Node:
         run.step.open(execution, self.job.wait(run, execution, "async-before"))
 
     def begin(self, run: Run, execution: Execution) -> None:
+        if self.open(run, execution):
+            self.execute(run, execution)
+
+    def open(self, run: Run, execution: Execution) -> bool:
+        """Make the element active. False if one of its own events has interrupted it at once."""
         run.budget -= 1
         if run.budget < 0:
             limit = run.step.settings.limits.elements_per_step
@@ -155,8 +163,7 @@ class Node:
         execution.phase = ACTIVE
         if execution.instance.log is not None:
             execution.instance.log.append(("entered", self.id, execution.id, *self.label))
-        if not self.opening or survives(run, execution, self.opening):
-            self.execute(run, execution)
+        return not self.opening or survives(run, execution, self.opening)
 
     # Completing
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bpmnkit.expressions import ExpressionError
 from bpmnkit.model import MISSING, Parameter, Transfer
-from bpmnkit.runtime.environment import evaluate
+from bpmnkit.runtime.environment import Surroundings, evaluate, local_scope
 from bpmnkit.runtime.run import Run
 from bpmnkit.runtime.state import Execution
 from bpmnkit.runtime.variables import assign, checked, write
@@ -41,15 +41,20 @@ def deliver(run: Run, execution: Execution, result: Mapping[str, Stored]) -> Non
     write(run, execution, result, private)
 
 
-def transferred(run: Run, source: Execution, transfers: Iterable[Transfer], local: Execution) -> dict[str, Stored]:
+class _OnlyLocal(Surroundings):
+    def get(self, name: str, local: bool = False) -> Any:
+        return super().get(name, local=True)
+
+
+def transferred(run: Run, source: Execution, transfers: Iterable[Transfer]) -> dict[str, Stored]:
     """What the transfers pass on. Large values come with their text, since the receiver may store them elsewhere."""
     passed: dict[str, Any] = {}
     for transfer in transfers:
-        visible = local.variables if transfer.local else source.visible()
+        visible = local_scope(run, source).variables if transfer.local else source.visible()
         if transfer.target is None:
             passed |= {name: run.step.shared(source.instance, stored) for name, stored in visible.items()}
         elif transfer.value is not None:
-            passed[transfer.target] = evaluate(run, source, transfer.value)
+            passed[transfer.target] = transfer.value((_OnlyLocal if transfer.local else Surroundings)(run, source))
         else:
             passed[transfer.target] = run.step.shared(source.instance, visible.get(transfer.variable or ""))
     return checked(passed, run.step.settings.limits)

@@ -121,6 +121,8 @@ def _opening(node: Node) -> Iterator[Operation]:
 
 
 def _look_at_conditions(run: Run, execution: Execution) -> None:
+    """Its own inputs count as part of its beginning, not as changes."""
+    run.changes = [change for change in run.changes if change.scope is not execution or execution.parent is None]
     run.notify()
     conditions.look(run, execution)
 

@@ -41,11 +41,12 @@ class Thrown(Exception):
 class Run(ABC):
     """The agenda is a stack, so a token runs until it rests before the one that was scheduled earlier moves."""
 
-    __slots__ = ("agenda", "budget", "changes", "joining", "step")
+    __slots__ = ("agenda", "budget", "changes", "draining", "joining", "step")
 
     def __init__(self, step: Step) -> None:
         self.step = step
         self.agenda: list[tuple[Operation, Execution]] = []
+        self.draining = False
         self.budget = step.settings.limits.elements_per_step
         self.changes: list[Change] = []
         self.joining: dict[str, Instance] = {}  # those whose inclusive joins must look again

@@ -10,9 +10,10 @@ from typing import Any
 from bpmnkit.errors import BpmnError
 from bpmnkit.expressions.schedules import RetryPlan
 from bpmnkit.model import Conditional
+from bpmnkit.runtime import modification
 from bpmnkit.runtime.activities.external import throws_error
 from bpmnkit.runtime.activities.forms import check_submission
-from bpmnkit.runtime.activities.process import launch, start_event
+from bpmnkit.runtime.activities.process import launch, prepare, start_event
 from bpmnkit.runtime.activities.service import keep_result
 from bpmnkit.runtime.activities.user_task import UserTaskNode
 from bpmnkit.runtime.context import Context
@@ -23,6 +24,7 @@ from bpmnkit.runtime.handlers import invoke
 from bpmnkit.runtime.interpreter import Interpreter
 from bpmnkit.runtime.lifecycle import interrupt
 from bpmnkit.runtime.mappings import deliver
+from bpmnkit.runtime.migration import Migration
 from bpmnkit.runtime.run import Run, failure
 from bpmnkit.runtime.state import Definition, Execution, Instance, Wait
 from bpmnkit.runtime.step import Step
@@ -42,9 +44,14 @@ def start(
     before: Sequence[str] = (),
 ) -> Instance:
     stored = checked(variables, step.settings.limits)
-    event = start_event(definition.process, event)
+    run, event = Interpreter(step), None if before else start_event(definition.process, event)
     instance = step.create(definition, business_key)
-    Interpreter(step).perform(lambda run, _: launch(run, instance, stored, event), instance.root)
+    if before:
+        modification.check(run, instance, (), before)
+        run.attempt(lambda run, _: prepare(run, instance, stored), instance.root)
+        run.perform(partial(modification.move, cancel=(), start_before=before), instance.root)
+    else:
+        run.perform(lambda run, _: launch(run, instance, stored, event), instance.root)
     return instance
 
 
@@ -172,10 +179,8 @@ def task_event(step: Step, execution: Execution, wait: Wait, event: str) -> None
 
 def signal(step: Step, name: str, variables: Variables = None) -> int:
     """Returns how many receivers it reached."""
-    run, reached = Interpreter(step), 0
-    for _ in signals.broadcast(run, name, checked(variables, step.settings.limits)):
-        run.drain()
-        reached += 1
+    run = Interpreter(step)
+    reached = signals.broadcast(run, name, checked(variables, step.settings.limits))
     run.settle()
     return reached
 
@@ -189,6 +194,32 @@ def cancel(step: Step, instance: Instance, reason: str | None) -> None:
     """End an instance and those that it has called. Listeners run; output mappings do not."""
     cause = reason or "the instance was cancelled"
     Interpreter(step).perform(partial(interrupt, cause=cause, outputs=False), instance.root)
+
+
+def modify(
+    step: Step,
+    instance: Instance,
+    cancel: Sequence[str] = (),
+    start_before: Sequence[str] = (),
+    variables: Variables = None,
+) -> None:
+    """Set variables, cancel every run of some elements, and put a token before others."""
+    run, stored = Interpreter(step), checked(variables, step.settings.limits)
+    modification.check(run, instance, cancel, start_before)
+    write(run, instance.root, stored)
+    run.perform(partial(modification.move, cancel=cancel, start_before=start_before), instance.root)
+
+
+def migrate(
+    step: Step, instance: Instance, definition: Definition, mapping: Mapping[str, str], *, dry_run: bool = False
+) -> list[str]:
+    """What keeps the instance from moving to the definition. If nothing does, it is moved, except in a dry run."""
+    run = Interpreter(step)
+    migration = Migration(run, instance, definition, mapping)
+    problems = migration.problems()
+    if not problems and not dry_run:
+        run.perform(migration.apply, instance.root)
+    return problems
 
 
 def retry_plan(step: Step, execution: Execution | None, definition: Definition, wait: Wait) -> RetryPlan | None:

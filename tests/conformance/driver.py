@@ -2,6 +2,9 @@
 
 import os
 from datetime import datetime
+from functools import cache
+
+import sqlalchemy as sa
 
 from bpmnkit import BpmnError, Conflict, Engine, ExecutionError, InvalidInput, ModelError, NotFound
 from bpmnkit.testing import ManualClock
@@ -31,16 +34,11 @@ class Driver:
     def __init__(self, models, handlers, objects, stage):
         self.models, self.stage = models, stage
         self.clock = ManualClock(stage.start)
-        self.engine = Engine(self.empty_database(), clock=self.clock)
+        self.engine = Engine(emptied(connect(os.environ.get("BPMNKIT_TEST_URL"))), clock=self.clock)
         for name in handlers:
             self.engine.handler(name)(self.handle)
         for name in objects:
             self.engine.expose(name, StandIn(name, stage))
-
-    def empty_database(self):
-        if url := os.environ.get("BPMNKIT_TEST_URL"):
-            empty(url)
-        return url
 
     def handle(self, ctx):
         if code := self.stage.called(f"{ctx.name}:{ctx.event}" if ctx.event else ctx.name):
@@ -149,12 +147,17 @@ def pick(service, element, nth):
     return [item for item in service.list() if item.element_id == element][nth].id
 
 
-def empty(url):
-    """Delete an earlier trace's rows, which is far quicker than making the tables again."""
-    import sqlalchemy as sa
+@cache
+def connect(url):
+    """Traces share one pool, whose compiled statements and tables cost more than most traces do."""
+    if url is None:
+        return sa.create_engine("sqlite://", poolclass=sa.StaticPool)
+    return sa.create_engine(url.replace("postgresql://", "postgresql+psycopg://"))
 
-    database = sa.create_engine(url.replace("postgresql://", "postgresql+psycopg://"), poolclass=sa.NullPool)
+
+def emptied(database):
     with database.begin() as connection:
         for table in sa.inspect(connection).get_table_names():
             if table.startswith("bpmnkit_") and table != "bpmnkit_schema":
-                connection.execute(sa.table(table).delete())
+                connection.exec_driver_sql(f"DELETE FROM {table}")
+    return database

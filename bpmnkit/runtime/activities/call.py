@@ -27,7 +27,7 @@ class CallActivity(Node):
         depth = parent.caller[2] + 1 if parent.caller else 1
         if depth > (limit := step.settings.limits.call_depth):
             raise failure(execution, f"calls are nested over {limit} deep (call_depth): an endless recursion?")
-        variables = transferred(run, execution, call.inputs, execution)
+        variables = transferred(run, execution, call.inputs)
         if call.mapper:
             variables |= _mapped(run, execution, call.mapper, "input")
         key = evaluate(run, execution, call.business_key) if call.business_key else None
@@ -64,7 +64,7 @@ def return_variables(run: Run, called: Execution, caller: Execution) -> None:
     if (call := caller.element.call) is None:
         return
     for transfer in call.outputs:
-        write(run, caller, transferred(run, called, [transfer], called), transfer.local)
+        write(run, caller, transferred(run, called, [transfer]), transfer.local)
     if call.mapper:
         write(run, caller, _mapped(run, called, call.mapper, "output"))
 

@@ -132,6 +132,9 @@ class MultiInstanceBody(Body):
             self._count(run, execution, total, completed + 1, active)
             self._start_child(run, execution, self._next_item(run, execution))
 
+    def recount(self, run: Run, execution: Execution) -> None:
+        write(run, execution, {"nrOfActiveInstances": len(execution.children)}, local=True)
+
     def _is_complete(self, run: Run, child: Execution, last: bool) -> bool:
         if self.loop.completion is None or (last and self.loop.sequential):
             return last

@@ -70,7 +70,7 @@ def launch(
     process = instance.definition.process
     event = start_event(process, event)
     if initiator := process.elements[event].initiator:
-        variables = {**variables, initiator: run.step.user}
+        variables = {**variables, initiator: run.step.user or variables.get(initiator)}
     graph = prepare(run, instance, variables)
     start = graph.nodes[event]
     token = instance.root.spawn(start.element)

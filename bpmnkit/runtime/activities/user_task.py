@@ -90,6 +90,7 @@ class UserTaskNode(Node):
     def withdraw(self, run: Run, execution: Execution, cause: str) -> None:
         for wait in _tasks(execution):
             self.announce(run, execution, wait, "delete")
+            run.step.close(execution, wait, cause)
 
 
 def _attribute(text: str) -> Expression:

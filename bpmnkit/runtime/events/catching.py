@@ -2,11 +2,11 @@
 
 from bpmnkit.expressions import to_text
 from bpmnkit.model import Conditional, Element, Kind, Message, Signal, Timer
-from bpmnkit.runtime.environment import evaluate
+from bpmnkit.runtime.environment import evaluate, local_scope
 from bpmnkit.runtime.events.conditions import is_met
 from bpmnkit.runtime.events.timers import repeat, timer_wait
 from bpmnkit.runtime.lifecycle import Graph, Node, interrupt, interrupt_children, scope_of
-from bpmnkit.runtime.run import BEFORE, Run, failure
+from bpmnkit.runtime.run import ACTIVE, BEFORE, Run, failure
 from bpmnkit.runtime.state import Execution, Wait
 
 
@@ -59,10 +59,12 @@ class StartEvent(Catcher):
         subprocess.spawn(run, holder)
 
     def _take_over(self, run: Run, scope: Execution, cause: str) -> None:
+        for child in scope.children.values():
+            if local_scope(run, child) is scope:  # Camunda withdraws a lone task before it tells the end listeners
+                run.node(child).withdraw(run, child, cause)
         interrupt_children(run, scope, cause)
-        for wait in scope.waits[:]:
-            if isinstance(self.graph.nodes[wait.element], StartEvent):
-                run.step.close(scope, wait, cause)
+        disarm_event_subprocesses(run, scope, cause)
+        scope.phase, scope.data = ACTIVE, {**(scope.data or {}), "taken_over": True}
 
     def proceed(self, run: Run, execution: Execution) -> None:
         """An async start event also holds back its process's start listeners."""
@@ -71,6 +73,13 @@ class StartEvent(Catcher):
             run.agenda += [(self.begin, execution), (self.graph.root.begin, scope)]
         else:
             super().proceed(run, execution)
+
+
+def disarm_event_subprocesses(run: Run, scope: Execution, cause: str) -> None:
+    elements = scope.instance.definition.process.elements
+    for wait in scope.waits[:]:
+        if elements[wait.element].kind is Kind.START_EVENT:
+            run.step.close(scope, wait, cause)
 
 
 class IntermediateCatch(Catcher):

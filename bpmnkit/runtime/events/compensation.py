@@ -1,11 +1,12 @@
 """Compensation: a scope notes the work that it has completed, and a throw event has that work undone, newest first.
 
-A note is `[element]` for an activity with a handler, or `[element, variables, notes]` for a completed scope.
+A note is `[element, variables, notes]`. Only a completed scope has notes inside; an activity has its handler.
 """
 
+from collections.abc import Container
 from typing import Any
 
-from bpmnkit.model import Compensate, Kind
+from bpmnkit.model import Compensate, Kind, MultiInstance
 from bpmnkit.runtime.lifecycle import Graph, Node, remove, scope_of
 from bpmnkit.runtime.pile import drain, freeze, pile_of, push, thaw
 from bpmnkit.runtime.run import COMPENSATING, Run
@@ -15,15 +16,24 @@ Note = list[Any]
 
 
 def note_activity(run: Run, execution: Execution) -> None:
-    _note(scope_of(execution), [execution.element.id])
+    """The handler of one round of a sequential loop sees that round's item and counter."""
+    loop = execution.element.loop
+    names = ("loopCounter", loop.element_variable) if isinstance(loop, MultiInstance) and loop.sequential else ()
+    _note(scope_of(execution), [execution.element.id, _frozen(execution, names), None])
 
 
 def note_scope(run: Run, execution: Execution) -> None:
     """Keep the variables as they are now: they are what the handlers inside will see."""
     instance, notes = execution.instance, (execution.data or {}).get("done")
     if notes or _event_subprocess(run.node(execution)):
-        variables = [[name, freeze(instance, stored)] for name, stored in execution.variables.items()]
-        _note(scope_of(execution), [execution.element.id, variables, notes or pile_of(instance)])
+        loop = execution.element.loop
+        unordered = isinstance(loop, MultiInstance) and not loop.sequential  # Camunda keeps no counter for these
+        names = [name for name in execution.variables if not (unordered and name == "loopCounter")]
+        _note(scope_of(execution), [execution.element.id, _frozen(execution, names), notes or pile_of(instance)])
+
+
+def _frozen(execution: Execution, names: Container[str | None]) -> list[Any]:
+    return [[name, freeze(execution.instance, value)] for name, value in execution.variables.items() if name in names]
 
 
 def _note(scope: Execution, note: Note) -> None:
@@ -56,6 +66,9 @@ class CompensationThrow(Node):
         execution.data["open"] -= 1
         if not execution.data["open"]:
             self.compensated(run, execution)
+
+    def recount(self, run: Run, execution: Execution) -> None:
+        execution.data["open"] = len(execution.children)
 
     def compensated(self, run: Run, execution: Execution) -> None:
         self.complete(run, execution)
@@ -97,10 +110,10 @@ def _claim(run: Run, execution: Execution, activity: str | None) -> list[Note]:
 
 def _start_undoing(run: Run, graph: Graph, parent: Execution, note: Note, apart: bool) -> None:
     element = graph.process.elements[note[0]]
-    if len(note) == 1:
-        graph.nodes[element.compensation_handler or ""].spawn(run, parent, apart)
-        return
-    scope = parent.spawn(element, apart=apart)
-    scope.phase, scope.data = COMPENSATING, {"done": note[2]}
-    scope.variables = {name: thaw(parent.instance, frozen) for name, frozen in note[1]}
-    run.agenda.append((graph.compensating.execute, scope))
+    if note[2] is None:
+        child = graph.nodes[element.compensation_handler or ""].spawn(run, parent, apart)
+    else:
+        child = parent.spawn(element, apart=apart)
+        child.phase, child.data = COMPENSATING, {"done": note[2]}
+        run.agenda.append((graph.compensating.execute, child))
+    child.variables = {name: thaw(parent.instance, frozen) for name, frozen in note[1]}

@@ -18,10 +18,10 @@ def is_met(run: Run, holder: Execution, event: Conditional) -> bool:
         return False
 
 
-def look(run: Run, holder: Execution) -> None:
+def look(run: Run, holder: Execution, only: str | None = None) -> None:
     """Fire those of an execution's conditional events whose condition already holds."""
     for wait in holder.waits[:]:
-        if wait.kind == "conditional":
+        if wait.kind == "conditional" and only in (None, wait.element):
             _consider(run, holder, wait, None)
 
 

@@ -32,11 +32,12 @@ def throw(run: Run, execution: Execution, error: Exception) -> None:
     """Hand an error to the nearest event that catches it, or fail the step."""
     if isinstance(error, StoreError):
         raise error
+    if isinstance(error, BpmnError):
+        write(run, execution, checked(error.variables, run.step.settings.limits))
     found = find_catcher(run, execution, _matcher(error))
     if found is None or not isinstance(event := found.catcher.element.event, Error):
         raise failure(execution, error)
     if isinstance(error, BpmnError):
-        write(run, execution, checked(error.variables, run.step.settings.limits))
         found.catch(run, {event.code_variable: error.code, event.message_variable: error.message})
     else:
         found.catch(run, {event.code_variable: event.code, event.message_variable: str(error)})

@@ -1,6 +1,6 @@
 """How errors and escalations find their catcher: outwards through scopes, and on through calling instances."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from bpmnkit.model import EventDefinition
@@ -15,11 +15,8 @@ from bpmnkit.runtime.variables import assign
 class Found(NamedTuple):
     catcher: Catcher
     holder: Execution
-    crossed: list[tuple[Execution, Execution]]  # each called process on the way, with its call activity
 
     def catch(self, run: Run, variables: dict[str | None, Any]) -> None:
-        for root, caller in self.crossed:
-            return_variables(run, root, caller)
         for name, value in variables.items():
             if name:
                 assign(run, self.holder, name, value)
@@ -27,23 +24,25 @@ class Found(NamedTuple):
 
 
 def find_catcher(run: Run, origin: Execution, matches: Callable[[EventDefinition | None], bool]) -> Found | None:
-    crossed: list[tuple[Execution, Execution]] = []
-    holder: Execution | None = origin
-    inner = None
-    while holder is not None:
-        if holder.phase in (ACTIVE, ENDING):
-            for event in run.node(holder).events:
-                # An event subprocess does not catch what it throws itself.
-                if (
-                    isinstance(event, Catcher)
-                    and matches(event.element.event)
-                    and (not inner or event.element.parent != inner)
-                ):
-                    return Found(event, holder, crossed)
-        inner = holder.element.id if holder.parent and holder.parent.element is not holder.element else None
-        if holder.parent is None and (caller := caller_of(run, holder.instance)):
-            crossed.append((holder, caller[0]))
-            holder = caller[0]
-        else:
-            holder = holder.parent
+    """Each called process that the search leaves passes its variables out, whether or not anything catches."""
+    for holder, inner in _outwards(run, origin):
+        for event in run.node(holder).events if holder.phase in (ACTIVE, ENDING) else ():
+            # An event subprocess does not catch what it throws itself.
+            own = inner and event.element.parent == inner.element.id
+            if isinstance(event, Catcher) and matches(event.element.event) and not own:
+                return Found(event, holder)
     return None
+
+
+def _outwards(run: Run, execution: Execution) -> Iterator[tuple[Execution, Execution | None]]:
+    """Each enclosing execution, with its child that the way came through."""
+    inner: Execution | None = None
+    while True:
+        yield execution, inner
+        if execution.parent:
+            execution, inner = execution.parent, execution
+        elif found := caller_of(run, execution.instance):
+            return_variables(run, execution, found[0])
+            execution, inner = found[0], None
+        else:
+            return

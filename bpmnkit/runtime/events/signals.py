@@ -1,14 +1,13 @@
 """Signals, which reach every receiver within the thrower's step."""
 
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 
 from bpmnkit.errors import Conflict
 from bpmnkit.expressions import to_text
 from bpmnkit.model import Signal
 from bpmnkit.runtime.activities.process import launch
-from bpmnkit.runtime.environment import evaluate, local_scope
+from bpmnkit.runtime.environment import evaluate
 from bpmnkit.runtime.lifecycle import Node
 from bpmnkit.runtime.mappings import transferred
 from bpmnkit.runtime.pile import freeze, thaw
@@ -25,29 +24,28 @@ class SignalThrow(Node):
     def execute(self, run: Run, execution: Execution) -> None:
         if isinstance(signal := self.element.event, Signal):
             name = to_text(evaluate(run, execution, signal.name))
-            payload = transferred(run, execution, signal.payload, local_scope(run, execution))
+            payload = transferred(run, execution, signal.payload)
             key = evaluate(run, execution, signal.business_key) if signal.business_key else None
-            list(broadcast(run, name, payload, None if key is None else to_text(key), signal.asynchronous))
+            broadcast(run, name, payload, None if key is None else to_text(key), signal.asynchronous)
         if execution.phase != ENDED:
             self.complete(run, execution)
 
 
 def broadcast(
     run: Run, name: str, payload: dict[str, Stored], business_key: str | None = None, later: bool = False
-) -> Iterator[Subscription]:
-    """Reach those who are waiting now, one for each item taken: running instances first, then start events."""
-    step = run.step
+) -> int:
+    """Reach those who are waiting now, running instances before start events, and count them."""
+    step, reached = run.step, 0
     receivers = step.receivers("signal", name)
-    for holder, wait, receiver in _waiting(step, [receiver for receiver in receivers if receiver.instance_id]):
+    for holder, wait in _waiting(step, [receiver for receiver in receivers if receiver.instance_id]):
         if holder.phase != ENDED and wait in holder.waits:
             run.attempt(partial(_defer if later else receive, wait=wait, payload=payload), holder)
-            yield receiver
-    for receiver in receivers:
-        if receiver.instance_id is None and _start(run, receiver, payload, business_key, later):
-            yield receiver
+            reached += 1
+    starts = [receiver for receiver in receivers if receiver.instance_id is None]
+    return reached + sum(_start(run, receiver, payload, business_key, later) for receiver in starts)
 
 
-def _waiting(step: Step, receivers: list[Subscription]) -> list[tuple[Execution, Wait, Subscription]]:
+def _waiting(step: Step, receivers: list[Subscription]) -> list[tuple[Execution, Wait]]:
     for id, count in Counter(receiver.instance_id for receiver in receivers if receiver.segment).items():
         if id and count > _MANY:
             step.load_all(step.instance(id))
@@ -55,7 +53,7 @@ def _waiting(step: Step, receivers: list[Subscription]) -> list[tuple[Execution,
     for receiver in receivers:
         instance = step.instance(receiver.instance_id or "")
         if not instance.suspended and (found := step.find(instance, receiver.segment, receiver.id)):
-            waiting.append((*found, receiver))
+            waiting.append(found)
     return waiting
 
 
@@ -65,7 +63,8 @@ def _start(run: Run, receiver: Subscription, payload: dict[str, Stored], key: st
         run.step.find_definition(definition.process.id, version=definition.version)
     except Conflict:  # it is suspended
         return False
-    launch(run, run.step.create(definition, key), payload, receiver.element_id, later)
+    instance = run.step.create(definition, key)
+    run.attempt(lambda run, _: launch(run, instance, payload, receiver.element_id, later), instance.root)
     return True
 
 
