@@ -70,7 +70,8 @@ class Block:
         gaps: defaultdict[int, float] = defaultdict(lambda: _GAP)
         for id, cell in self._cells.items():
             column = self._grid.columns[id]
-            widths[column] = max(widths[column], cell.width, cell.label[0] - 20)
+            # A name may move to one side of its shape, and reach into the gap there.
+            widths[column] = max(widths[column], cell.width, 2 * (cell.label[0] + 16 - _GAP))
         for arc in self._arcs:
             column = self._grid.columns[arc.source]
             gaps[column] = max(gaps[column], outside_size(arc.link.name)[0] + 44)
