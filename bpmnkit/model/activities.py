@@ -76,6 +76,7 @@ class UserTask(Struct, frozen=True, kw_only=True):
     due: Expression | None = None
     follow_up: Expression | None = None
     listeners: tuple[Listener, ...] = ()
+    attributes: tuple[Parameter, ...] = ()  # the element's extension properties, compiled
     data_inputs: tuple[Parameter, ...] = ()  # each gives MISSING where its variable is unset
     data_outputs: Mapping[str, str] | None = None  # submitted name -> variable; None where none are declared
     output_sets: tuple[OutputSet, ...] = ()

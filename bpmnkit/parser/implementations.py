@@ -69,8 +69,9 @@ def action(node: Node, prefix: str, injected: tuple[Parameter, ...], reader: Rea
     found = handler(node, f"{prefix}class", f"{prefix}delegateExpression", reader)
     if found is not None:
         return replace(found, fields=injected)
-    expression = reader.attribute(node, f"{prefix}expression")
-    return None if expression is None else Evaluation(expression=expression)
+    if node.get(f"{prefix}expression") is None:
+        return None
+    return Evaluation(expression=reader.expression(node, node.attributes[f"{prefix}expression"]))  # spaces are text
 
 
 def handler(node: Node, class_attribute: str, delegate_attribute: str, reader: Reader) -> Handler | None:

@@ -4,8 +4,9 @@ import re
 
 from msgspec.structs import replace
 
+from bpmnkit.expressions import ExpressionError, compile_juel, compile_template, constant
 from bpmnkit.expressions.schedules import check_timer
-from bpmnkit.model import Element, Expression, UserTask
+from bpmnkit.model import Element, Expression, Parameter, UserTask
 from bpmnkit.parser.listeners import task_listeners
 from bpmnkit.parser.node import Node
 from bpmnkit.parser.reader import Reader
@@ -27,6 +28,9 @@ def with_user_task(element: Element, node: Node, reader: Reader) -> Element:
         due=_moment(node, "camunda:dueDate", reader),
         follow_up=_moment(node, "camunda:followUpDate", reader),
         listeners=task_listeners(node, reader),
+        attributes=tuple(
+            Parameter(name=key, value=_attribute(text, reader)) for key, text in element.properties.items()
+        ),
     )
     return replace(element, user_task=with_declared_data(task, node, reader))
 
@@ -35,6 +39,14 @@ def _moment(node: Node, name: str, reader: Reader) -> Expression | None:
     """A date, or a duration from the task's creation."""
     value = reader.attribute(node, name)
     return value if value and reader.accepts(node, value, lambda text: check_timer("date", text)) else None
+
+
+def _attribute(text: str, reader: Reader) -> Expression:
+    """Camunda does not read properties, so one that is no valid expression is plain text."""
+    try:
+        return compile_template(text) if reader.templates else compile_juel(text)
+    except ExpressionError:
+        return constant(text)
 
 
 def _assignee(node: Node, reader: Reader) -> Expression | None:

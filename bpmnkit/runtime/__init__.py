@@ -2,8 +2,10 @@
 
 from bpmnkit.runtime.stimuli import (
     cancel,
+    continue_cycle,
     escalate,
     external_failed,
+    form_defaults,
     migrate,
     modify,
     raise_error,
@@ -20,8 +22,10 @@ from bpmnkit.runtime.stimuli import (
 
 __all__ = [
     "cancel",
+    "continue_cycle",
     "escalate",
     "external_failed",
+    "form_defaults",
     "migrate",
     "modify",
     "raise_error",

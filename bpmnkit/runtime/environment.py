@@ -1,7 +1,6 @@
 """The world as an expression or a script sees it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
 from datetime import datetime
 from typing import Any
 
@@ -59,7 +58,7 @@ class Surroundings:
 
     def invoke(self, label: str, function: Callable[..., Any], arguments: Sequence[Any]) -> Any:
         ctx = self.context(label)
-        ctx._given = [MISSING if argument is self else deepcopy(argument) for argument in arguments]
+        ctx._given = [MISSING if argument is self else _as_given(argument) for argument in arguments]
         call(lambda ctx: function(*(ctx if given is self else given for given in arguments)), ctx)
         apply(self._run, ctx)
         if ctx._error is not None:
@@ -106,6 +105,13 @@ class Surroundings:
     @property
     def limits(self) -> Limits:
         return self._run.step.settings.limits
+
+
+def _as_given(argument: Any) -> Any:
+    """An argument as it is before the call can change it. What is not data counts by its identity."""
+    if type(argument) is list:
+        return [_as_given(item) for item in argument]
+    return {key: _as_given(item) for key, item in argument.items()} if type(argument) is dict else argument
 
 
 def local_scope(run: Run, execution: Execution) -> Execution:

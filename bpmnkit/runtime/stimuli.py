@@ -4,12 +4,15 @@ Variables that cannot be accepted raise `InvalidInput`. Any other failure is an 
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
 from bpmnkit.errors import BpmnError
+from bpmnkit.expressions import ExpressionError
 from bpmnkit.expressions.schedules import RetryPlan
-from bpmnkit.model import Conditional
+from bpmnkit.model import MISSING, Conditional
 from bpmnkit.runtime import modification
 from bpmnkit.runtime.activities.external import throws_error
 from bpmnkit.runtime.activities.forms import check_submission
@@ -17,12 +20,13 @@ from bpmnkit.runtime.activities.process import launch, prepare, start_event
 from bpmnkit.runtime.activities.service import keep_result
 from bpmnkit.runtime.activities.user_task import UserTaskNode
 from bpmnkit.runtime.context import Context
+from bpmnkit.runtime.environment import Surroundings
 from bpmnkit.runtime.events import errors, escalations, signals
 from bpmnkit.runtime.events.catching import Catcher
 from bpmnkit.runtime.events.timers import following
 from bpmnkit.runtime.handlers import invoke
 from bpmnkit.runtime.interpreter import Interpreter
-from bpmnkit.runtime.lifecycle import interrupt
+from bpmnkit.runtime.lifecycle import Node, interrupt
 from bpmnkit.runtime.mappings import deliver
 from bpmnkit.runtime.migration import Migration
 from bpmnkit.runtime.run import Run, failure
@@ -48,7 +52,7 @@ def start(
     instance = step.create(definition, business_key)
     if before:
         modification.check(run, instance, (), before)
-        run.attempt(lambda run, _: prepare(run, instance, stored), instance.root)
+        run.attempt(partial(prepare, variables=stored), instance.root)
         run.perform(partial(modification.move, cancel=(), start_before=before), instance.root)
     else:
         run.perform(lambda run, _: launch(run, instance, stored, event), instance.root)
@@ -73,8 +77,27 @@ def start_on_timer(step: Step, definition: Definition, wait: Wait) -> Wait | Non
     """Start an instance, and return the next wait of the timer's cycle."""
     step.origin = step.origin or wait.id
     start(step, definition, event=wait.element)
+    return continue_cycle(step, None, definition, wait)
+
+
+def continue_cycle(step: Step, execution: Execution | None, definition: Definition, wait: Wait) -> Wait | None:
+    """Split the rest of a cycle off a timer, so that a firing which fails does not hold up the later ones.
+
+    The next wait is opened if an execution holds the timer. That of a start event is the caller's to store.
+    """
     run = Interpreter(step)
-    return following(run, _outside(step, definition), wait, run.graph(definition).nodes[wait.element].job)
+    node = _node_of(run, execution, definition, wait)
+    repeats = execution is None or not node.element.interrupting or isinstance(node, UserTaskNode)
+    again = following(run, execution or _outside(step, definition), wait, node.job) if repeats else None
+    if again and execution:
+        wait.data = None
+        step.open(execution, again)
+    return again
+
+
+def _node_of(run: Run, execution: Execution | None, definition: Definition, wait: Wait) -> Node:
+    graph = run.graph(definition)
+    return graph.node(execution) if execution and execution.element.id == wait.element else graph.nodes[wait.element]
 
 
 def _outside(step: Step, definition: Definition) -> Execution:
@@ -225,6 +248,17 @@ def migrate(
 def retry_plan(step: Step, execution: Execution | None, definition: Definition, wait: Wait) -> RetryPlan | None:
     """A job's `failedJobRetryTimeCycle` as it evaluates now. None means the default."""
     run = Interpreter(step)
-    graph = run.graph(definition)
-    node = graph.node(execution) if execution and execution.element.id == wait.element else graph.nodes[wait.element]
-    return node.job.retry_plan(run, execution or _outside(step, definition))
+    return _node_of(run, execution, definition, wait).job.retry_plan(run, execution or _outside(step, definition))
+
+
+def form_defaults(step: Step, execution: Execution) -> dict[str, Any]:
+    """What a task's form fields start out as: the variable of that name, or else the default, if it has a value."""
+    around, form = Surroundings(Interpreter(step), execution), execution.element.form
+    values = {}
+    for field in form.fields if form else ():
+        if (stored := execution.lookup(field.id)) is not MISSING:
+            values[field.id] = step.fresh(execution.instance, stored)
+        elif field.default:
+            with suppress(ExpressionError):
+                values[field.id] = deepcopy(field.default(around))
+    return values

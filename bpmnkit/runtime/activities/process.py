@@ -51,16 +51,14 @@ def caller_of(run: Run, instance: Instance) -> tuple[Execution, Wait] | None:
     return run.step.find(run.step.instance(instance.parent_id), segment, wait_id)
 
 
-def prepare(run: Run, instance: Instance, variables: Mapping[str, Stored]) -> Graph:
+def prepare(run: Run, root: Execution, variables: Mapping[str, Stored]) -> None:
     """Give a new instance its variables, and arm its event subprocesses."""
-    graph, root = run.graph(instance.definition), instance.root
     earlier = len(run.changes)
     write(run, root, variables)
     del run.changes[earlier:]  # conditional events look at these once, as the process begins
     root.phase = BEFORE
-    for event in graph.root.events:
+    for event in run.graph(root.instance.definition).root.events:
         event.arm(run, root)
-    return graph
 
 
 def launch(
@@ -71,7 +69,8 @@ def launch(
     event = start_event(process, event)
     if initiator := process.elements[event].initiator:
         variables = {**variables, initiator: run.step.user or variables.get(initiator)}
-    graph = prepare(run, instance, variables)
+    prepare(run, instance.root, variables)
+    graph = run.graph(instance.definition)
     start = graph.nodes[event]
     token = instance.root.spawn(start.element)
     token.phase = BEFORE

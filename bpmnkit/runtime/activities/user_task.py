@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from bpmnkit.expressions import ExpressionError, compile_juel, constant, to_int, to_text
+from bpmnkit.expressions import to_int, to_text
 from bpmnkit.expressions.schedules import to_datetime
 from bpmnkit.model import MISSING, Element, Expression, TaskData, UserTask
 from bpmnkit.runtime.environment import evaluate
@@ -25,7 +25,6 @@ class UserTaskNode(Node):
         self.spec = spec = element.user_task or UserTask()
         self.restricted = bool(spec.assignee or spec.candidate_users or spec.candidate_groups)
         self.timeouts = {listener.id or str(n): listener for n, listener in enumerate(spec.listeners) if listener.timer}
-        self.attributes = {name: _attribute(text) for name, text in element.properties.items()}
 
     def execute(self, run: Run, execution: Execution) -> None:
         wait = Wait(run.step.new_id(), "task", self.id)
@@ -54,7 +53,7 @@ class UserTaskNode(Node):
         if spec.priority and (priority := evaluate(run, execution, spec.priority)) is not None:
             task.priority = to_int(priority)
         task.form_key = _text(run, execution, form.key) if form else None
-        task.attributes = {name: evaluate(run, execution, value) for name, value in self.attributes.items()}
+        task.attributes = {parameter.name: evaluate(run, execution, parameter.value) for parameter in spec.attributes}
         return task
 
     def _snapshot(self, run: Run, execution: Execution) -> dict[str, Stored]:
@@ -91,14 +90,6 @@ class UserTaskNode(Node):
         for wait in _tasks(execution):
             self.announce(run, execution, wait, "delete")
             run.step.close(execution, wait, cause)
-
-
-def _attribute(text: str) -> Expression:
-    """Camunda does not read properties, so one that is no valid expression is plain text."""
-    try:
-        return compile_juel(text)
-    except ExpressionError:
-        return constant(text)
 
 
 def _tasks(execution: Execution) -> list[Wait]:
