@@ -1,0 +1,49 @@
+"""Running the application on uvicorn."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from bpmnkit.server import waiting
+
+GRACE_SECONDS = 30
+
+
+class Server(uvicorn.Server):
+    def __init__(self, app: ASGIApp, **options: Any) -> None:
+        # Workers poll with pauses between; uvicorn's five seconds would close connections just as they are reused.
+        defaults = {"log_config": None, "access_log": False, "server_header": False, "timeout_keep_alive": 75}
+        super().__init__(uvicorn.Config(app, ws="none", timeout_graceful_shutdown=GRACE_SECONDS, **defaults | options))
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        waiting.release_all()
+        await super().shutdown(sockets)
+
+
+def listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """A socket that accepts connections already, and its URL. Port 0 is any free one."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, port), family=family, backlog=2048)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return listener, f"http://{name}:{listener.getsockname()[1]}"
+
+
+@contextmanager
+def running(app: ASGIApp) -> Iterator[str]:
+    """Serve from a thread, on a free port of loopback, and give the URL."""
+    listener, url = listen("127.0.0.1", 0)
+    server = Server(app)
+    thread = threading.Thread(target=server.run, args=([listener],), name="bpmnkit-server", daemon=True)
+    thread.start()
+    try:
+        yield url
+    finally:
+        server.should_exit = True
+        thread.join()
+        listener.close()
