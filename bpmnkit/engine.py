@@ -12,7 +12,7 @@ from bpmnkit import records, runtime, tasks
 from bpmnkit.checks import check_count, check_key, span_micros
 from bpmnkit.clock import Clock, system_time, to_micros
 from bpmnkit.errors import InvalidInput
-from bpmnkit.jobs import executor
+from bpmnkit.jobs import executor, outbox
 from bpmnkit.jobs.queue import Selection
 from bpmnkit.jobs.watcher import Watcher
 from bpmnkit.limits import Limits
@@ -58,6 +58,7 @@ class Engine:
             pool.close()
             raise
         store = Store(pool, settings, (lambda: to_micros(clock.now())) if clock else system_time)
+        outbox.install(store)
         self._watcher = Watcher(store)
         self._desk = tasks.install(store)
         self._serve(store)

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from bpmnkit.errors import Conflict, NotFound
 from bpmnkit.model import TaskData
-from bpmnkit.persistence import instance_rows, wait_rows
+from bpmnkit.persistence import instance_rows, outbox_rows, wait_rows
 from bpmnkit.persistence.database import Database, Transaction
 from bpmnkit.persistence.sql import Query, Write, Writes
 from bpmnkit.persistence.wait_rows import JobRow
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 class Work(Step):
     job_id: str | None = None  # the job that this step finishes, whose row it removes under the job's lease
     transaction: Transaction | None = None  # open once a handler has asked for the connection
+    sending = False
+    outbox_keys: set[str] | None = None
     _ending: ExitStack | None = None
     _held: ExitStack | None = None
 
@@ -53,6 +55,8 @@ class Work(Step):
                 keeper.open(self, opened)
         for hook in store.sealing:
             hook(self)
+        if self.sending or self.recorded:
+            outbox_rows.send_recorded(self)
         instance_rows.save(self)
 
     def active(self, instance_id: str) -> Instance:

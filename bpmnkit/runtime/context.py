@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bpmnkit.ids import new_id
 from bpmnkit.model import MISSING, TaskData
+from bpmnkit.runtime.outbox import Outbox, Sent
 from bpmnkit.runtime.state import Execution
 from bpmnkit.runtime.step import Step
 from bpmnkit.values import Packed, check_name, pack
@@ -39,6 +40,7 @@ class Context(MutableMapping[str, Any]):
     _result: Any = None
     _error: Exception | None = None
     _used_connection = False
+    _sent: list[Sent] | tuple[()] = ()
 
     def __init__(self, step: Step, execution: Execution, element_id: str, name: str) -> None:
         self._step = step
@@ -122,6 +124,11 @@ class Context(MutableMapping[str, Any]):
         if self._key is None:
             _assign_keys(self._step)
         return self._key  # type: ignore[return-value]
+
+    @property
+    def outbox(self) -> Outbox:
+        """Sends messages that leave only if this step commits."""
+        return Outbox(self)
 
     @property
     def connection(self) -> "Connection":

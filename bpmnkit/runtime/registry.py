@@ -15,6 +15,7 @@ class Registry:
     def __init__(self) -> None:
         self.handlers: dict[str, HandlerFunction] = {}
         self.topics: dict[str, HandlerFunction] = {}
+        self.relays: dict[str, Callable[[Any], object]] = {}
         self.exposed: dict[str, Any] = {}
         self.languages: dict[str, Callable[[str, Environment], Any]] = {}
         self.fallback: HandlerFunction | None = None  # serves whatever has no handler of its own
