@@ -6,7 +6,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from bpmnkit import Engine
-from bpmnkit.server import auth, problems
+from bpmnkit.server import problems
 from bpmnkit.server.gate import Gate
 from bpmnkit.server.site import Authenticate, Site
 
@@ -30,5 +30,4 @@ def create_app(
     app.add_middleware(Gate, Site(engine, authenticate, hosts, max_body_bytes))
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.respond)
-    app.include_router(auth.router)
     return app

@@ -10,26 +10,23 @@ from contextlib import suppress
 from inspect import isawaitable, iscoroutinefunction
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi import Depends, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from bpmnkit import Actor, Engine, Forbidden
 from bpmnkit.server.problems import Unauthenticated
 from bpmnkit.server.site import prefix_of, site_of
-from bpmnkit.services.credentials import CODE, SESSION, Principal
+from bpmnkit.services.credentials import SESSION, Principal
 
 __all__ = [
     "AnyCaller", "EndUser", "Operator", "Principal", "Unauthenticated", "caller", "check_origin", "csrf_token",
-    "identify", "operator", "router", "sign_in", "sign_in_link", "sign_out", "user",
+    "identify", "operator", "sign_in", "sign_in_link", "sign_out", "user",
 ]  # fmt: skip
 
 COOKIE = "bpmnkit_session"
 CSRF_FIELD, CSRF_HEADER = "csrf_token", "X-CSRF-Token"
 _READING = ("GET", "HEAD", "OPTIONS")
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
-
-router = APIRouter(include_in_schema=False)
 
 
 async def identify(request: Request) -> Principal | None:
@@ -155,10 +152,3 @@ async def sign_out(request: Request, response: Response) -> None:
 def sign_in_link(engine: Engine, base_url: str, credential: str) -> str:
     """A link that signs a browser in as this key or token. It works once, within 15 minutes."""
     return f"{base_url.rstrip('/')}/enter?code={engine.credentials.create_sign_in_code(credential)}"
-
-
-@router.get("/enter")
-async def enter(request: Request, code: str = "") -> Response:
-    response = RedirectResponse(f"{prefix_of(request)}/", 303)
-    await sign_in(request, response, code if code.startswith(CODE) else "")  # a lasting secret stays out of URLs
-    return response

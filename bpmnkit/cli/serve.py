@@ -1,0 +1,74 @@
+"""`bpmnkit serve`: the HTTP API, the console and an executor in one process."""
+
+import logging
+import signal
+from contextlib import nullcontext
+from ipaddress import ip_address
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bpmnkit.cli.common import App, Db, load_app, plain
+from bpmnkit.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from bpmnkit import Engine
+
+DEFAULT_DB = "sqlite:///bpmnkit.db"
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+
+
+def command(
+    models: Annotated[list[Path] | None, typer.Argument(help="Files or folders to deploy first.")] = None,
+    db: Db = None,
+    app: App = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 is any free one.")] = 8080,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A host name to answer to, as behind a proxy. Repeatable.")
+    ] = None,
+    concurrency: Annotated[int, typer.Option(min=0, help="Jobs at once; 0 leaves them to workers.")] = 8,
+    new_key: Annotated[bool, typer.Option("--new-key", help="Make another API key, as the first start does.")] = False,
+) -> None:
+    """Serve the HTTP API and the console, and run jobs, until SIGTERM or Ctrl-C."""
+    from bpmnkit import Engine
+
+    try:
+        from bpmnkit.server import create_app, hosting
+    except ModuleNotFoundError as error:
+        raise InvalidInput(f"{error.name} is missing; run: pip install 'bpmnkit[server]'") from error
+
+    listener, url = hosting.listen(host, port)
+    local = ip_address(listener.getsockname()[0]).is_loopback
+    names = [*_LOOPBACK_NAMES, host, *(allow_host or ())] if local or allow_host else None
+    with listener, load_app(app) if app else Engine(db or DEFAULT_DB) as engine:
+        _prepare()
+        for warning in engine.deploy(*models).warnings if models else ():
+            print(f"warning: {plain(warning)}")
+        server = hosting.Server(create_app(engine, allowed_hosts=names))
+        _welcome(engine, url, new_key, local)
+        with engine.executor(concurrency=concurrency) if concurrency else nullcontext():
+            server.run([listener])
+
+
+def _welcome(engine: "Engine", url: str, new_key: bool, local: bool) -> None:
+    from bpmnkit.server.auth import sign_in_link
+
+    lines = [f"Serving on {url}"]
+    if new_key or not engine.credentials.list_keys():
+        secret = engine.credentials.create_key("operator").secret
+        lines += [f"API key (shown only now): {secret}", f"Sign in: {sign_in_link(engine, url, secret)}"]
+    else:
+        lines.append("Sign in with your API key. If it is lost, start with --new-key.")
+    if engine.in_memory:
+        lines.append("warning: this engine lives in memory, so all is lost when it stops")
+    if not local:
+        lines.append("warning: keys and tokens cross the network unencrypted unless a proxy adds TLS")
+    print("\n".join(lines), flush=True)
+
+
+def _prepare() -> None:
+    logging.basicConfig(level=logging.WARNING)
+    # Once it has drained, uvicorn raises the signal again. The executor must still get to finish its jobs.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
