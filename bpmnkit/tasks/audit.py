@@ -1,20 +1,25 @@
 """The audit trail: one record for each change, written with it, and one for each denied attempt."""
 
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct, json
+from msgspec.structs import replace
 
-from bpmnkit.clock import to_datetime
+from bpmnkit.clock import to_datetime, to_micros
+from bpmnkit.errors import StoreError
 from bpmnkit.ids import new_id
-from bpmnkit.persistence.database import Database
+from bpmnkit.persistence.database import Database, Joined
 from bpmnkit.persistence.sql import Insert, Query, param
 from bpmnkit.persistence.tables.tasks import task_audit
 from bpmnkit.tasks.records import AuditRecord, moment
-from bpmnkit.tasks.state import TaskState, dump
+from bpmnkit.tasks.state import OPEN, TaskState, dump
 
 _a = task_audit.c
 ADD = Insert(task_audit)
+_ADD_ONCE = Insert(task_audit, ignore=True)
 # By version first, since the ids of two hosts are only as ordered as their clocks.
 _READ = Query(sa.select(task_audit).where(_a.task_id == param("id")).order_by(_a.version, _a.id), "id")
 
@@ -63,6 +68,35 @@ def compare(facts: Facts, before: Standing, after: Standing) -> None:
 
 def row(task: TaskState, at: int, note: Note) -> tuple[Any, ...]:
     return task.id, new_id(), task.version, at, note.action, note.user, dump(note.facts)
+
+
+def add_denial(db: Database, row: tuple[Any, ...]) -> None:
+    """A refusal mostly ends the caller's own transaction, and its record must outlast that."""
+
+    def again(connection: sa.Connection) -> None:
+        with suppress(StoreError):
+            if not connection.invalidated:
+                connection.connection.rollback()  # SQLAlchemy is about to, but SQLite's lock is needed now
+            db.pool.write({_ADD_ONCE: [row]})
+
+    db.write({_ADD_ONCE: [row]})
+    if isinstance(db, Joined):
+        sa.event.listen(db.connection, "rollback", again, once=True)
+
+
+def replay(task: TaskState, trail: list[AuditRecord]) -> None:
+    """Bring a task that was made anew to where its trail ends."""
+    known = {name: _stored(value) for record in trail for name, value in record.after.items()}
+    if task.sla and "sla_status" in known:
+        task.sla = replace(task.sla, status=known["sla_status"], due_at=known["sla_due_at"])
+    for name in known.keys() - {"sla_status", "sla_due_at"}:
+        setattr(task, name, known[name])
+    task.created_at, task.version = to_micros(trail[0].at), trail[-1].version
+    task.delegated, task.ended_at = bool(task.owner), None if task.status in OPEN else to_micros(trail[-1].at)
+
+
+def _stored(value: Any) -> Any:
+    return to_micros(value) if isinstance(value, datetime) else tuple(value) if isinstance(value, list) else value
 
 
 def read(db: Database, task_id: str) -> list[AuditRecord]:

@@ -1,16 +1,14 @@
 """A task while one step changes it. However many changes there are, its row is written once."""
 
 from copy import copy
-from datetime import datetime
 from typing import Any
 
 from bpmnkit.checks import check_key
-from bpmnkit.clock import to_micros
 from bpmnkit.model import TaskData
 from bpmnkit.runtime.state import Snapshot
 from bpmnkit.tasks import audit
 from bpmnkit.tasks.audit import Facts, Note
-from bpmnkit.tasks.records import moment
+from bpmnkit.tasks.records import micros, moment
 from bpmnkit.tasks.state import TaskState, attributes_of
 
 TYPE_PROPERTY = "taskType"
@@ -23,6 +21,7 @@ class Draft:
         self.snapshot = snapshot  # of its instance, where that was read with it
         self.notes: list[Note] = []
         self.receipt: tuple[str, str] | None = None
+        self.whole = False  # a repair writes what has not changed too
         self._noted = audit.NOTHING if new else audit.standing(task)
 
     def record(self, action: str, user: str | None = None, facts: Facts | None = None, **details: Any) -> None:
@@ -58,7 +57,7 @@ class Draft:
         task.candidate_users, task.candidate_groups = users, groups
         task.name, task.description, task.form_key = data.name, data.description, data.form_key
         task.owner, task.priority, task.attributes = data.owner, data.priority, attributes_of(data.attributes)
-        task.due_at, task.follow_up_at = _micros(data.due_at), _micros(data.follow_up_at)
+        task.due_at, task.follow_up_at = micros(data.due_at), micros(data.follow_up_at)
         task.type = task.attributes.get(TYPE_PROPERTY) or task.type or task.element_id
 
     def take_from_listeners(self, data: TaskData | None, user: str | None) -> None:
@@ -71,7 +70,3 @@ def _names(given: list[Any]) -> tuple[str, ...]:
     for name in given:
         check_key("a task's user or group", name)
     return tuple({name.strip(): None for name in given if name and name.strip()})
-
-
-def _micros(at: datetime | None) -> int | None:
-    return None if at is None else to_micros(at)

@@ -82,11 +82,7 @@ def cancel(request: Request) -> None:
     """The process keeps waiting, with an incident, so that nothing moves on as if someone had decided."""
     work, task = request.work, request.draft.task
     lifecycle.end(task, "cancelled", request.reason or "cancelled", request.user, request.at)
-    incident = keeper.job_for(work, task, keeper.CANCELLED, work.at)
-    incident.status, incident.retries, incident.error_type = "failed", 0, "TaskCancelled"
-    incident.error = f"task {task.id} was cancelled; retry to offer it again"
-    work.jobs.append(incident)
-    task.incident_id = incident.id
+    keeper.raise_incident(work, task)
     request.record()
 
 

@@ -9,6 +9,7 @@ from bpmnkit.checks import check_key
 from bpmnkit.clock import to_datetime
 from bpmnkit.errors import InvalidInput, NotFound
 from bpmnkit.ids import new_id
+from bpmnkit.jobs import outbox
 from bpmnkit.persistence.listing import one_of
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
@@ -26,8 +27,6 @@ TYPES = tuple(
 def subscribe(
     store: Store, desk: Desk, name: str, function: Callable[[TaskEvent], object], types: Collection[str]
 ) -> None:
-    from bpmnkit.jobs import outbox
-
     check_key("a subscriber's name", name, optional=False)
     if _topic(name) in desk.subscribers:
         raise InvalidInput(f"there is a subscriber named {name!r} already; pass another name")
@@ -40,10 +39,6 @@ def subscribe(
 
 def _topic(subscriber: str) -> str:
     return f"tasks:{subscriber}"
-
-
-def webhook(url: str, secret: str) -> Any:
-    return url
 
 
 def wanted(desk: Desk, type: str) -> bool:
@@ -95,11 +90,9 @@ def republish(store: Store, desk: Desk, subscriber: str | None, tasks: list[Task
 
 
 def _send(work: Work, topics: Iterable[str], type: str, task: Task, **more: Any) -> None:
-    from bpmnkit.jobs import outbox
-
     event = TaskEvent(id=new_id(), type=type, at=to_datetime(work.at), task_id=task.id, task=task, **more)
     for topic in topics:
         outbox.send(
-            work, topic, event.model_dump(mode="json"), task.id,
+            work, topic, event.model_dump(mode="json"),
             instance_id=task.instance_id, definition_id=task.definition_id, element_id=task.element_id,
         )  # fmt: skip

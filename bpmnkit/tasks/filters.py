@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
-from typing import Any, TypedDict, get_args
+from typing import Any, NamedTuple, TypedDict, get_args
 
 from bpmnkit.actor import Actor
 from bpmnkit.checks import check_count, check_key
@@ -14,15 +14,27 @@ from bpmnkit.persistence.sql import Query
 from bpmnkit.tasks import queues
 from bpmnkit.tasks.policy import Policy
 from bpmnkit.tasks.queues import NEVER, Queue
-from bpmnkit.tasks.search import Shape, Test
+from bpmnkit.tasks.search import Shape, Test, ranks_of
 from bpmnkit.tasks.selectors import EVERY_TASK, NO_TASK, Selector, having
 from bpmnkit.tasks.state import OPEN, SlaStatus, Status, dump, personal_roles, roles_of
 
-ORDERS = ("oldest", "newest", "priority", "due")
+ORDERS = ("oldest", "newest", "priority", "due", "urgency")
 MOST_QUEUES = 200  # each is a subquery, and SQLite joins no more than 500
 
 Names = str | Collection[str] | None
-Position = tuple[str, int, int | None]  # a task's id, priority and due time
+
+
+class Position(NamedTuple):
+    """Where a task stands, in every order."""
+
+    id: str
+    priority: int = 0
+    due_at: int | None = None
+    deadline: int | None = None
+
+    def ranks(self, order: str) -> tuple[int, ...]:
+        due_at, deadline = (NEVER if at is None else at for at in (self.due_at, self.deadline))
+        return {"priority": (-self.priority,), "due": (due_at,), "urgency": (deadline, -self.priority)}.get(order, ())
 
 
 class Filters(TypedDict, total=False):
@@ -164,12 +176,11 @@ class Search:
             check_count("limit", 0 if limit is None else limit)
             values.update(limit=NEVER if limit is None else limit, offset=offset)
         if after:
-            tests, values["after"] = [*tests, ("after", order)], after[0]
-            if order in ("priority", "due"):
-                values["rank"] = -after[1] if order == "priority" else NEVER if after[2] is None else after[2]
+            tests, values["after"] = [*tests, ("after", order)], after.id
+            values.update(zip(ranks_of(order), after.ranks(order), strict=True))
         heads = tuple(limit is not None and queue.order == order for queue in self._queues)
         for number, queue in enumerate(self._queues):
-            start = queues.entry(queue, *after) if after and queue.order == order else queue.prefix
+            start = queues.entry(queue, *after[:3]) if after and queue.order == order else queue.prefix
             values[f"from{number}"], values[f"to{number}"] = start, queue.prefix + "~"
         if any(heads):
             values["reach"] = values["limit"] + offset

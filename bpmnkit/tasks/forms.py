@@ -1,6 +1,6 @@
 """What a page needs to draw a task's form."""
 
-from bpmnkit import model
+from bpmnkit import model, runtime
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Execution
 from bpmnkit.tasks.access import Access
@@ -14,7 +14,7 @@ def of(work: Work, task: TaskState, access: Access, execution: Execution | None)
     element, allowed = element_of(work, task), access.actions()
     form = element.form or model.Form()
     outputs = element.user_task.data_outputs if element.user_task else None
-    values = access.task.inputs
+    values = access.task.inputs | (runtime.form_defaults(work, execution) if execution else access.task.submitted or {})
     return Form(
         id=task.id,
         key=task.form_key,

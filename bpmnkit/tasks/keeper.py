@@ -19,12 +19,12 @@ CANCELLED = "task-cancelled"
 
 class TaskKeeper:
     def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+        self.desk = desk
 
     def open(self, work: Work, opened: Opened) -> None:
         wait, definition, execution, new = opened
         assert execution and new
-        instance, desk = execution.instance, self._desk
+        instance, desk = execution.instance, self.desk
         task = TaskState(
             wait.id, instance.id, instance.root_id, execution.segment, definition.id, wait.element, work.at,
             new.restricted, new.inputs,
@@ -54,30 +54,29 @@ class TaskKeeper:
 
     def _closing(self, work: Work, id: str) -> Draft | None:
         """All the tasks that this step closes are read at once. A row that is lost must not block its instance."""
-        drafts = self._desk.drafts_of(work)
+        drafts = self.desk.drafts_of(work)
         if id not in drafts:
             ids = [id for id, closed in work.closed.items() if closed.wait.kind == "task" and id not in drafts]
             drafts.update({task.id: Draft(task) for task in rows.read_many(work.db, ids)})
         return drafts.get(id)
 
     def move(self, work: Work, execution: Execution, wait: Wait) -> None:
-        draft = self._desk.draft(work, wait.id)
+        draft = self.desk.draft(work, wait.id)
         task = draft.task
         task.definition_id, task.element_id = execution.instance.definition.id, wait.element
         task.segment = execution.segment
         draft.record("migrate", work.user)
-        for id in (task.timer and task.timer[0], task.incident_id):
-            if id:
-                work.store.keepers["timer"].move(work, execution, Wait(id, DEADLINE, wait.element))
+        for id in job_ids(task):
+            work.store.keepers["timer"].move(work, execution, Wait(id, DEADLINE, wait.element))
 
     def read(self, work: Work, id: str) -> TaskData:
-        draft = self._desk.draft(work, id)
+        draft = self.desk.draft(work, id)
         if draft.old and draft.old.status == "completed":
             raise Stale  # the row is newer than the instance that still waits for it
         return draft.data()
 
     def seal(self, work: Work) -> None:
-        drafts = self._desk.drafts.pop(work, None)
+        drafts = self.desk.drafts.pop(work, None)
         for draft in drafts.values() if drafts else ():
             draft.take_from_listeners(work.tasks.get(draft.task.id), work.user)
             if draft.notes:
@@ -87,16 +86,16 @@ class TaskKeeper:
         old, task = draft.old, draft.task
         task.version += 1
         if task.due_at != (old.due_at if old else None):
-            task.overdue_event_at = task.due_at if events.wanted(self._desk, "task.overdue") else None
+            task.overdue_event_at = task.due_at if events.wanted(self.desk, "task.overdue") else None
         if task.sla or task.timer or task.overdue_event_at is not None:
             _set_timer(work, task)
-        rows.save(work, old, task)
+        rows.save(work, old, task, draft.whole)
         for note in draft.notes:
             work.add(audit.ADD, *audit.row(task, work.at, note))
         if draft.receipt:
             receipts.save(work, draft.receipt, task)
-        if self._desk.subscribers:
-            events.announce(work, self._desk, draft)
+        if self.desk.subscribers:
+            events.announce(work, self.desk, draft)
 
 
 def _set_timer(work: Work, task: TaskState) -> None:
@@ -105,12 +104,25 @@ def _set_timer(work: Work, task: TaskState) -> None:
         _drop_job(work, task.timer[0])
         task.timer = None
     if deadline and not task.timer:
-        job = job_for(work, task, DEADLINE, deadline[0])
+        job = _job_for(work, task, DEADLINE, deadline[0])
         work.jobs.append(job)
         task.timer = job.id, job.due_at
 
 
-def job_for(work: Work, task: TaskState, kind: str, due_at: int) -> JobRow:
+def job_ids(task: TaskState) -> list[str]:
+    return [id for id in (task.timer and task.timer[0], task.incident_id) if id]
+
+
+def raise_incident(work: Work, task: TaskState) -> None:
+    """For a cancelled task that its instance still waits for."""
+    incident = _job_for(work, task, CANCELLED, work.at)
+    incident.status, incident.retries, incident.error_type = "failed", 0, "TaskCancelled"
+    incident.error = f"task {task.id} was cancelled; retry to offer it again"
+    work.jobs.append(incident)
+    task.incident_id = incident.id
+
+
+def _job_for(work: Work, task: TaskState, kind: str, due_at: int) -> JobRow:
     return JobRow(
         new_id(), kind, "", task.instance_id, task.segment, task.definition_id, task.element_id, 0, due_at, False, 3,
         work.at, "ready" if due_at <= work.at else "scheduled", task.id,

@@ -5,7 +5,6 @@ from typing import Any, Unpack
 
 from bpmnkit.actor import Actor
 from bpmnkit.checks import check_key
-from bpmnkit.clock import to_micros
 from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
@@ -14,7 +13,7 @@ from bpmnkit.tasks import audit, forms, rows, search
 from bpmnkit.tasks.access import Access, Who, missing
 from bpmnkit.tasks.desk import Desk
 from bpmnkit.tasks.filters import Filters, Position, Search
-from bpmnkit.tasks.records import AuditRecord, Comment, Form, Task, task_record
+from bpmnkit.tasks.records import AuditRecord, Comment, Form, Task, micros, task_record
 from bpmnkit.tasks.requests import Request, checked_user
 from bpmnkit.tasks.state import TaskState, load
 
@@ -33,7 +32,7 @@ class TaskReader:
         order: str = "oldest",
         **filters: Unpack[Filters],
     ) -> list[Task]:
-        """Open tasks, unless `status` says otherwise, by "oldest", "newest", "priority" or "due".
+        """Open tasks, unless `status` says otherwise, by "oldest", "newest", "priority", "due" or "urgency".
 
         `after` is the last task of the page before, or its id. The task itself keeps its place even if it has changed.
         """
@@ -44,12 +43,12 @@ class TaskReader:
 
     def _position(self, after: str | Task, order: str) -> Position:
         if isinstance(after, Task):
-            return after.id, after.priority, None if after.due_at is None else to_micros(after.due_at)
+            return Position(after.id, after.priority, micros(after.due_at), micros(after.deadline))
         check_key("after", after)
         if order in ("oldest", "newest"):
-            return after, 0, None
+            return Position(after)
         for task in rows.read_many(self._store.db, [after]):
-            return task.id, task.priority, task.due_at
+            return Position(task.id, task.priority, task.due_at, task.deadline)
         raise InvalidInput(f"after must be the id of a task, not {after!r}")
 
     def count(self, **filters: Unpack[Filters]) -> int:

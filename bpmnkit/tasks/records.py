@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bpmnkit.clock import MICROSECOND, to_datetime
+from bpmnkit.clock import MICROSECOND, to_datetime, to_micros
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.store import Store
 from bpmnkit.records import Record
@@ -61,6 +61,8 @@ class Task(Record):
     priority: int
     created_at: datetime
     due_at: datetime | None
+    deadline: datetime | None
+    """The earlier of `due_at` and the deadline of an SLA that is running or breached."""
     follow_up_at: datetime | None
     claimed_at: datetime | None
     completed_at: datetime | None
@@ -151,6 +153,10 @@ def moment(micros: int | None) -> datetime | None:
     return None if micros is None else to_datetime(micros)
 
 
+def micros(at: datetime | None) -> int | None:
+    return None if at is None else to_micros(at)
+
+
 def task_record(store: Store, db: Database, task: TaskState, business_key: str | None, suspended: bool) -> Task:
     def value(stored: Stored) -> Any:
         if type(stored) is not Packed:
@@ -166,7 +172,8 @@ def task_record(store: Store, db: Database, task: TaskState, business_key: str |
         assignee=task.assignee, nominee=task.nominee, owner=task.owner, delegated=task.delegated,
         candidate_users=task.candidate_users, candidate_groups=task.candidate_groups, restricted=task.restricted,
         by_command=task.by_command, priority=task.priority, created_at=to_datetime(task.created_at),
-        due_at=moment(task.due_at), follow_up_at=moment(task.follow_up_at), claimed_at=moment(task.claimed_at),
+        due_at=moment(task.due_at), deadline=moment(task.deadline), follow_up_at=moment(task.follow_up_at),
+        claimed_at=moment(task.claimed_at),
         completed_at=ended_at if completed else None, ended_at=ended_at, ended_by=task.ended_by,
         command=task.outcome if completed else None, cause=None if completed else task.outcome,
         inputs={name: value(stored) for name, stored in task.inputs.items()}, submitted=value(task.submitted),

@@ -80,8 +80,8 @@ class Request:
 
     def _look_up(self, key: str, arguments: tuple[Any, ...]) -> bool:
         request = [self.action, self.user, self.reason, self.evidence, *arguments]
-        self.draft.receipt = receipts.of(self.seen.id, key, encode("payload", request, self.store.settings.limits))
-        first = receipts.find(self.work.db, self.draft.receipt)
+        self.draft.receipt = receipts.of(key, encode("payload", request, self.store.settings.limits))
+        first = receipts.find(self.work.db, self.draft.task.id, self.draft.receipt)
         if first and first[0]:
             raise _Settled(first[1])
         return first is not None
@@ -117,7 +117,7 @@ class Request:
     def deny(self, task: TaskState, error: BpmnkitError) -> None:
         facts = self._facts()
         facts.denied = storable(f"{type(error).__name__}: {error}"[:TEXT_CHARACTERS])
-        self.store.db.write({audit.ADD: [audit.row(task, self.store.time(), Note(self.action, self.user, facts))]})
+        audit.add_denial(self.store.db, audit.row(task, self.store.time(), Note(self.action, self.user, facts)))
 
 
 def checked_user(who: Who) -> str | None:

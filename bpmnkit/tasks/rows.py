@@ -30,7 +30,7 @@ _ADD = Insert(tasks)
 _SAVE = Update(tasks, "id", "read", *_USUAL, where=_UNCHANGED, guard=True)  # touches no index
 _SAVE_ALL = Update(tasks, "id", "read", *_RARE, *_USUAL, where=_UNCHANGED, guard=True)
 _ENTER = Insert(task_queues, ignore=True)
-_LEAVE = Delete(task_queues, "id")
+LEAVE = Delete(task_queues, "id")
 
 
 def read(db: Database, id: str) -> tuple[TaskState, Snapshot]:
@@ -51,20 +51,23 @@ def _rare(task: TaskState) -> tuple[object, ...]:
 
 
 def columns(task: TaskState) -> tuple[object, ...]:
-    usual = (task.status, task.assignee, task.priority, task.due_at, dump(audience(task)), task.version, dump(task))
-    return task.id, task.instance_id, *_rare(task), *usual
+    return (
+        task.id, task.instance_id, *_rare(task), task.status, task.assignee, task.priority, task.due_at, task.deadline,
+        dump(audience(task)), task.version, dump(task),
+    )  # fmt: skip
 
 
-def save(work: Work, old: TaskState | None, task: TaskState) -> None:
+def save(work: Work, old: TaskState | None, task: TaskState, whole: bool = False) -> None:
+    """Write what has changed or, as a repair, the `whole` of it."""
     row = columns(task)
     if old is None:
         work.add(_ADD, *row)
-    elif _rare(old) == row[2:8]:
+    elif not whole and _rare(old) == row[2:8]:
         work.add(_SAVE, task.id, old.version, *row[8:])
     else:
         work.add(_SAVE_ALL, task.id, old.version, *row[2:])
     before, after = queues.entries(old), queues.entries(task)
     for entry in before - after:
-        work.add(_LEAVE, entry)
-    for entry in after - before:
+        work.add(LEAVE, entry)
+    for entry in after if whole else after - before:
         work.add(_ENTER, entry, task.id)

@@ -22,8 +22,11 @@ Test = tuple[Any, ...]  # an operator and its operands, which are tests, or name
 Condition = sa.ColumnElement[bool]
 
 _t, _q = tasks.c, task_queues.c
-_DUE = sa.func.coalesce(_t.due_at, NEVER)
-_RANKS: dict[str, sa.ColumnElement[int]] = {"priority": -_t.priority, "due": _DUE}
+_RANKS: dict[str, tuple[sa.ColumnElement[int], ...]] = {
+    "priority": (-_t.priority,),
+    "due": (sa.func.coalesce(_t.due_at, NEVER),),
+    "urgency": (sa.func.coalesce(_t.deadline, NEVER), -_t.priority),
+}
 _TEMPLATES = {
     ("overlaps", "sqlite"): "EXISTS (SELECT 1 FROM json_each({}) WHERE value IN (SELECT value FROM json_each({})))",
     ("overlaps", "postgresql"): "jsonb_exists_any({}::jsonb, ARRAY(SELECT jsonb_array_elements_text({}::jsonb)))",
@@ -96,9 +99,14 @@ _FIXED: dict[str, Condition] = {
 }
 
 
+def ranks_of(order: str) -> list[str]:
+    """The names of what an order sorts by before the id, as columns and as a cursor's parameters."""
+    return [f"rank{number}" for number in range(len(_RANKS.get(order, ())))]
+
+
 def _after(order: str) -> Condition:
     if order in _RANKS:
-        return sa.tuple_(_RANKS[order], _t.id) > sa.tuple_(_number("rank"), param("after"))
+        return sa.tuple_(*_RANKS[order], _t.id) > sa.tuple_(*map(_number, ranks_of(order)), param("after"))
     return _t.id > param("after") if order == "oldest" else _t.id < param("after")
 
 
@@ -121,16 +129,15 @@ def _members(number: int, conditions: list[Condition] | None) -> sa.Select[Any]:
 
 
 def _page(shape: Shape, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
-    select = sa.select(_t.id, *columns).where(*_conditions(shape))
-    if shape.order in _RANKS:
-        select = select.add_columns(_RANKS[shape.order].label("rank"))
+    ranks = map(sa.label, ranks_of(shape.order), _RANKS.get(shape.order, ()))
+    select = sa.select(_t.id, *columns, *ranks).where(*_conditions(shape))
     if "limit" in shape.parameters:
         select = select.limit(_number("limit")).offset(_number("offset"))
     return select.order_by(*_order(shape.order, select.selected_columns))
 
 
 def _order(order: str, columns: Any) -> list[Any]:
-    return [columns.rank, columns.id] if order in _RANKS else [columns.id if order == "oldest" else columns.id.desc()]
+    return [*(columns[rank] for rank in ranks_of(order)), columns.id.desc() if order == "newest" else columns.id]
 
 
 @lru_cache(maxsize=512)

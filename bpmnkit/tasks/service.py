@@ -26,6 +26,7 @@ from bpmnkit.tasks.policy import Policy
 from bpmnkit.tasks.reading import TaskReader
 from bpmnkit.tasks.records import Task, TaskEvent
 from bpmnkit.tasks.requests import Options, Request, checked_text, checked_user
+from bpmnkit.tasks.webhooks import Webhook
 
 Subscriber = TypeVar("Subscriber", bound=Callable[[TaskEvent], object])
 
@@ -179,7 +180,7 @@ class Tasks(TaskReader):
 
     def add_webhook(self, name: str, url: str, secret: str, *, types: Collection[str] = ()) -> None:
         """Post each event as JSON, signed as the Standard Webhooks specification says."""
-        events.subscribe(self._store, self._desk, name, events.webhook(url, secret), types)
+        events.subscribe(self._store, self._desk, name, Webhook(url, secret), types)
 
     def republish(self, subscriber: str | None = None, **filters: Unpack[Filters]) -> int:
         """Send a `task.snapshot` of each task, ended ones too, so that a projection can be rebuilt. Counts them."""

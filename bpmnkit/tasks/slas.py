@@ -18,7 +18,7 @@ from bpmnkit.tasks.audit import Facts
 from bpmnkit.tasks.calendars import Calendar
 from bpmnkit.tasks.desk import Desk
 from bpmnkit.tasks.draft import Draft
-from bpmnkit.tasks.filters import Filters, Names, Search
+from bpmnkit.tasks.filters import Filters, Names, Position, Search
 from bpmnkit.tasks.reading import TaskReader
 from bpmnkit.tasks.records import Sla, Task
 from bpmnkit.tasks.requests import Options, Request, checked_text
@@ -109,7 +109,7 @@ class Slas:
         if not (why := checked_text("reason", reason)):
             raise InvalidInput("recalculate needs a reason")
         found, changed, after = Search(self._desk.policy, filters), 0, ""
-        while page := found.rows(self._store.db, search.versions, limit=_BATCH, after=(after, 0, None)):
+        while page := found.rows(self._store.db, search.versions, limit=_BATCH, after=Position(after)):
             changed += self._store.run(partial(self._recalculate, [row[0] for row in page], why))
             after = page[-1][0]
         return changed

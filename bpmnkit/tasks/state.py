@@ -92,6 +92,13 @@ class TaskState(Struct, array_like=True, omit_defaults=True, gc=False):
     timer: tuple[str, int] | None = None  # the id and due time of the one job that serves all its deadlines
     incident_id: str | None = None
 
+    @property
+    def deadline(self) -> int | None:
+        """The earlier of its due time and the deadline of an SLA that is running or breached."""
+        if self.sla and self.sla.status in ("active", "breached"):
+            return self.sla.due_at if self.due_at is None else min(self.due_at, self.sla.due_at)
+        return self.due_at
+
 
 load = json.Decoder(TaskState).decode
 

@@ -19,6 +19,7 @@ tasks = table(
     Column("assignee", Key),
     required("priority", BigInteger),
     Column("due_at", BigInteger),
+    Column("deadline", BigInteger),  # the earlier of that and its SLA's
     required("audience", Text),  # JSON: who may see it, such as "group:managers"
     required("version", Integer),
     required("state", Text),
@@ -42,5 +43,5 @@ task_audit = table(
     required("facts", Text),
 )
 
-# The results of requests that carried an idempotency key. The id is the task's id and the digest of that key.
-task_receipts = table("task_receipts", key(), required("request"), required("state", Text))
+# The results of requests that carried an idempotency key. The id is the digest of that key.
+task_receipts = table("task_receipts", key("task_id"), key(), required("request"), required("state", Text))
