@@ -12,10 +12,12 @@ import sqlalchemy as sa
 
 from bpmnkit.errors import InvalidInput, StoreError
 from bpmnkit.persistence import sqlite
+from bpmnkit.persistence.commit_queue import Commit, CommitQueue
 from bpmnkit.persistence.database import Database, Joined, Transaction
 from bpmnkit.persistence.doorbell import Doorbell
 from bpmnkit.persistence.link import Link
 from bpmnkit.persistence.sql import Query, Writes
+from bpmnkit.runtime.step import Stale
 
 CONNECTIONS = 10  # statements are short and no handler holds one, so a few serve any number of threads
 
@@ -38,6 +40,7 @@ class Pool(Database):
             self._permits.put(None)
         # SQLite has one writer. Waiting here is fair and immediate, where its own busy handler sleeps and polls.
         self._writer = threading.RLock()
+        self._commits = CommitQueue(self._commit_together) if self.is_sqlite and not self.in_memory else None
 
     def connect(self) -> Link:
         """A connection that is the caller's to close."""
@@ -113,9 +116,23 @@ class Pool(Database):
         return self._read(Link.select, statement)  # type: ignore[no-any-return]
 
     def write(self, writes: Writes) -> None:
-        self._use(self._link_type.commit, True, writes)
+        if self._commits is None:
+            self._use(self._link_type.commit, True, writes)
+        else:
+            self._commits.write(writes)
         if self.doorbell.listeners and any(write.wakes for write in writes):
             self.wake()
+
+    def _commit_together(self, group: Sequence[Commit]) -> None:
+        if len(group) == 1:
+            self._use(self._link_type.commit, True, group[0].writes)
+            return
+        with self._own_transaction() as transaction:
+            for commit in group:
+                try:
+                    transaction.write(commit.writes)
+                except (Stale, InvalidInput) as error:
+                    commit.error = error
 
     def listening(self, listener: Callable[[], None]) -> AbstractContextManager[None]:
         return self.doorbell.listening(listener)
