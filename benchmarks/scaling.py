@@ -8,7 +8,8 @@ from bpmnkit import Engine
 from tests.bpmn import flows, job, line, model, service, user_task
 
 EACH = '<multiInstanceLoopCharacteristics camunda:collection="${items}" camunda:elementVariable="item" {}/>'
-AGAIN = '<sequenceFlow id="again" sourceRef="more" targetRef="t"><conditionExpression>${n lt rounds}</conditionExpression></sequenceFlow>'
+AGAIN = """<sequenceFlow id="again" sourceRef="more" targetRef="t">
+    <conditionExpression>${n lt rounds}</conditionExpression></sequenceFlow>"""
 
 
 def each(attributes: str = "") -> str:

@@ -1,0 +1,44 @@
+"""The process that the chaos run drives: a fork with exclusive jobs, a timer, an outbox request and its reply."""
+
+import os
+import time
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from bpmnkit import Context, Engine
+from tests.bpmn import flows, job, model, timer
+
+STEPS = ("ask", "book", "recheck", "settle", "close")
+MODEL = model(
+    '<startEvent id="start"/><parallelGateway id="split"/><parallelGateway id="join"/><endEvent id="end"/>',
+    *(job(step, "step") for step in STEPS),
+    f'<intermediateCatchEvent id="pause">{timer("PT0.1S")}</intermediateCatchEvent>',
+    '<receiveTask id="reply" messageRef="m"/>',
+    flows("start", "split", "ask", "reply", "settle", "join", "close", "end"),
+    flows("split", "book", "pause", "recheck", "join"),
+    declarations='<message id="m" name="Reply"/>',
+)
+LEDGER = sa.Table("ledger", sa.MetaData(), sa.Column("business_key", sa.Text), sa.Column("step", sa.Text))
+
+
+def build() -> Engine:
+    engine = Engine(os.environ["BPMNKIT_DB"])
+    journal = os.open(os.environ["JOURNAL"], os.O_WRONLY | os.O_APPEND)
+
+    @engine.handler("step")
+    def step(ctx: Context) -> dict[str, bool]:
+        began = time.monotonic()  # the same clock in every process of this host
+        time.sleep(0.001)
+        ctx.connection.execute(LEDGER.insert().values(business_key=ctx.business_key, step=ctx.element_id))
+        if ctx.element_id == "ask":
+            ctx.outbox.send("requests", {"key": ctx.business_key})
+        os.write(journal, f"{ctx.business_key} {ctx.element_id} {os.getpid()} {began} {time.monotonic()}\n".encode())
+        return {ctx.element_id: True}
+
+    @engine.relay("requests")
+    def answer(message) -> None:
+        key = message.payload["key"]
+        engine.publish("Reply", business_key=key, message_id=key, variables={"reply": key}, ttl=timedelta(hours=1))
+
+    return engine
