@@ -1,6 +1,7 @@
 """What the API returns."""
 
 from datetime import datetime
+from importlib import import_module
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -8,9 +9,11 @@ from pydantic import BaseModel, ConfigDict
 from bpmnkit.errors import Problem
 
 
-class Record(BaseModel):
+class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+
+class Record(Frozen):
     id: str
 
 
@@ -25,6 +28,23 @@ class Definition(Record):
     file: str
     suspended: bool
     deployed_at: datetime
+
+
+class Usage(Record):
+    """How many active instances and incidents a definition has."""
+
+    process: str
+    version: int
+    instances: int
+    incidents: int
+
+
+class Activity(Record):
+    """Where a definition's active instances are: the counts by element id."""
+
+    instances: int
+    tokens: dict[str, int]
+    incidents: dict[str, int]
 
 
 class Deployment(Record):
@@ -49,6 +69,10 @@ class Instance(Record):
     started_at: datetime
     ended_at: datetime | None
 
+    def _repr_svg_(self) -> str | None:
+        """In Jupyter, an instance shows as its diagram, with its path and its tokens."""
+        return import_module("bpmnkit.diagram.notebook").draw_record(self)  # type: ignore[no-any-return]
+
 
 class Wait(Record):
     """Something that an instance waits for. The id is that of the job or the task, where it is one."""
@@ -60,6 +84,18 @@ class Wait(Record):
     name: str | None
     """A message's or signal's name, a topic, or a called instance's id."""
     due_at: datetime | None
+
+
+class Migration(Frozen):
+    """The ids of the instances, by what became of them."""
+
+    dry_run: bool
+    migrated: tuple[str, ...]
+    """In a dry run, those that can be."""
+    skipped: tuple[str, ...]
+    """They have ended, or are at that version already."""
+    problems: dict[str, tuple[str, ...]]
+    """Those that stay as they were, each with its causes."""
 
 
 class Job(Record):
@@ -80,6 +116,26 @@ class Job(Record):
     error: str | None
 
 
+class JobGroup(Frozen):
+    process: str
+    element_id: str
+    kind: str
+    status: str
+    error_type: str | None
+    """Of the last attempt, if one has failed."""
+    count: int
+    due_at: datetime
+    """The earliest."""
+
+
+class Suspension(Frozen):
+    """An element whose jobs are held back, in all versions of its process."""
+
+    process: str
+    element_id: str
+    since: datetime
+
+
 class Incident(Record):
     """A job that has no attempts left. It has its job's id, and lasts until the job is retried or its element ends."""
 
@@ -93,6 +149,55 @@ class Incident(Record):
     message: str
     traceback: str | None
     created_at: datetime
+
+
+class IncidentGroup(Record):
+    """The incidents at one element with one type of error. `id` and `message` are those of one of them."""
+
+    process: str
+    element_id: str
+    error_type: str | None
+    message: str
+    count: int
+    first_at: datetime
+    last_at: datetime
+
+
+class HistoryEvent(Record):
+    instance_id: str
+    type: str
+    """entered, completed, cancelled, taken, set, removed, ended, failed or operation."""
+    element_id: str | None
+    element_kind: str | None
+    """As BPMN spells it, such as userTask; also process, eventSubProcess, sequenceFlow and multiInstanceBody."""
+    element_name: str | None
+    execution: int | None
+    """Tells apart the entries into one element, within an instance."""
+    name: str | None
+    """A variable, a type of error, an operator's act, or why something was cancelled."""
+    value: Any
+    actor: str | None
+    reason: str | None
+    """What the operator gave for an act."""
+    at: datetime
+
+
+class Operation(Record):
+    """An operator's act that concerns no single instance."""
+
+    at: datetime
+    actor: str | None
+    action: str
+    reason: str | None
+    details: dict[str, Any]
+
+
+class Fault(Frozen):
+    """A way in which rows disagree with an instance's state."""
+
+    instance_id: str | None
+    cause: str
+    repaired: bool
 
 
 class ExternalTask(Record):

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from bpmnkit.jobs.queue import HELD
 from bpmnkit.persistence.database import Transaction
 from bpmnkit.persistence.listing import Condition
-from bpmnkit.persistence.sql import Query, Update, param
+from bpmnkit.persistence.sql import Insert, Query, Update, param
 from bpmnkit.persistence.tables.base import word
 from bpmnkit.persistence.tables.core import definitions, job_is, jobs, suspensions
 from bpmnkit.persistence.wait_rows import JobRow
@@ -20,6 +20,7 @@ from bpmnkit.persistence.work import Work
 _PARK = Update(
     jobs, "id", "token", where=HELD, guard=True, status=word("suspended"), lease=sa.null(), lease_until=sa.null()
 )
+ADD_RULE = Insert(suspensions, ignore=True)
 _RULE = Query(sa.select(suspensions.c.id).where(suspensions.c.id == param("id")), "id")
 _DEFINITION = Query(sa.select(definitions.c.suspended).where(definitions.c.id == param("id")), "id")
 # These change nothing. They make parking and resuming take turns, so that no job stays parked after a resume.
@@ -56,7 +57,7 @@ def park_start(work: Work, job: JobRow) -> bool:
 
 
 def park_all(transaction: Transaction, *conditions: Condition) -> int:
-    waiting = jobs.c.status.in_(["ready", "scheduled"])
+    waiting = jobs.c.status.in_([word("ready"), word("scheduled")])
     return transaction.execute(jobs.update().where(waiting, *conditions).values(status="suspended"))
 
 

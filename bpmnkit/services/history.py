@@ -1,37 +1,21 @@
 """`engine.history`."""
 
-from datetime import datetime
+import builtins
 from itertools import islice
-from typing import Any
 
 import sqlalchemy as sa
 from msgspec import json
 
+from bpmnkit import records
+from bpmnkit.checks import check_key
 from bpmnkit.clock import to_datetime
-from bpmnkit.errors import NotFound
 from bpmnkit.persistence import listing
+from bpmnkit.persistence.listing import Condition
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import history, instances
-from bpmnkit.records import Record
-from bpmnkit.runtime.state import Event
-from bpmnkit.values import Packed, decode
-
-_read_events = json.Decoder(list[Event]).decode
-
-
-class HistoryEvent(Record):
-    instance_id: str
-    type: str
-    """entered, completed, cancelled, taken, set, removed, ended, failed or operation."""
-    element_id: str | None
-    element_kind: str | None
-    """As BPMN spells it, such as userTask; also process, eventSubProcess, sequenceFlow and multiInstanceBody."""
-    execution: int | None
-    """Tells apart the entries into one element, within an instance."""
-    name: str | None
-    value: Any
-    actor: str | None
-    at: datetime
+from bpmnkit.persistence.tables.operations import operations
+from bpmnkit.services.instance_search import CALLED
+from bpmnkit.services.timeline import TYPES, Timeline
 
 
 class History:
@@ -39,52 +23,43 @@ class History:
         self._store = store
 
     def list(
-        self,
-        *,
-        instance_id: str | None = None,
-        type: str | None = None,
-        element_id: str | None = None,
-        limit: int | None = None,
-        after: str | None = None,
-    ) -> list[HistoryEvent]:
-        select = (
-            sa.select(history, instances.c.definition_id, instances.c.root_id)
-            .join(instances, instances.c.id == history.c.instance_id)
-            .where(*listing.equal(history, instance_id=instance_id))
-            .order_by(history.c.id)
+        self, *, instance_id: str | None = None, called: bool = False, type: str | None = None,
+        element_id: str | None = None, values: bool = True, limit: int | None = None, after: str | None = None,
+        order: str = "oldest",
+    ) -> list[records.HistoryEvent]:  # fmt: skip
+        """What happened, step by step. `called` adds the instances that this one called, at any depth."""
+        listing.check_paging(limit, after, order)
+        listing.one_of("type", type, TYPES)
+        check_key("element_id", element_id)
+        db, timeline = self._store.db, Timeline(self._store)
+        conditions = self._of(instance_id, called)
+        conditions += [listing.contains(db, history.c.events, json.encode(w).decode()) for w in (type, element_id) if w]
+        found = (
+            timeline.record(id, row, event, values)
+            for id, row, event in timeline.events(conditions, limit and limit + 1, after, order)
+            if type in (None, event.type) and element_id in (None, event.element)
         )
-        events = (
-            self._record(row, number, event)
-            for row in self._store.db.select(select)
-            for number, event in enumerate(_read_events(row.events))
-            if type in (None, event.type)
-            and element_id in (None, event.element)
-            and f"{row.id}{number:06x}" > (after or "")
-        )
-        return list(islice(events, limit))
+        return list(islice(found, limit))
 
-    def _record(self, row: Any, number: int, event: Event) -> HistoryEvent:
-        process = self._store.catalog.get(self._store.db, row.definition_id).process
-        element = process.elements.get(event.element or "", process.root if event.element == process.id else None)
-        kind = "sequenceFlow" if event.type == "taken" else element and element.kind.value
-        body = event.name == "body" and event.type in ("entered", "completed", "cancelled")
-        return HistoryEvent(
-            id=f"{row.id}{number:06x}",
-            instance_id=row.instance_id,
-            type=event.type,
-            element_id=event.element,
-            element_kind="multiInstanceBody" if body else kind,
-            execution=event.execution,
-            name=event.name,
-            value=self._value(row.root_id, event.value),
-            actor=row.actor,
-            at=to_datetime(row.at),
-        )
+    def _of(self, instance_id: str | None, called: bool) -> builtins.list[Condition]:
+        conditions = listing.equal(history, instance_id=instance_id)
+        if not called or instance_id is None:
+            return conditions
+        i, own = instances.c, instances.alias("own").c
+        root_id = sa.select(own.root_id).where(own.id == instance_id).scalar_subquery()
+        children: dict[str, builtins.list[str]] = {}
+        for id, parent_id in self._store.db.select(sa.select(i.id, i.parent_id).where(CALLED, i.root_id == root_id)):
+            children.setdefault(parent_id, []).append(id)
+        family = [instance_id]
+        for id in family:
+            family += children.get(id, ())
+        return [listing.any_of(history.c.instance_id, family)]
 
-    def _value(self, root_id: str, stored: Any) -> Any:
-        if not isinstance(stored, Packed):
-            return stored
-        try:
-            return decode(stored.text or self._store.blobs.get(self._store.db, root_id, stored.digest).body)
-        except NotFound:  # of a large variable, only the last value of each step is kept
-            return None
+    def operations(
+        self, *, limit: int | None = None, after: str | None = None, order: str = "oldest"
+    ) -> builtins.list[records.Operation]:
+        """Operators' acts that concern no single instance. The others are in their instance's history."""
+        return [
+            records.Operation(**{**row._mapping, "at": to_datetime(row.at), "details": json.decode(row.details)})
+            for row in listing.page(self._store.db, sa.select(operations), operations.c.id, limit, after, order)
+        ]

@@ -1,26 +1,43 @@
 """`engine.instances`."""
 
 import builtins
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Unpack
 
 import sqlalchemy as sa
 
 from bpmnkit import records, runtime
 from bpmnkit.checks import check_key
 from bpmnkit.clock import to_datetime
-from bpmnkit.errors import Conflict, NotFound
-from bpmnkit.persistence import listing
+from bpmnkit.errors import Conflict, InvalidInput, NotFound
+from bpmnkit.persistence import positions
 from bpmnkit.persistence.sql import Query, param
 from bpmnkit.persistence.store import Store
-from bpmnkit.persistence.tables.core import instances
+from bpmnkit.persistence.tables.core import instances, jobs
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Definition, Execution, Instance, Wait
+from bpmnkit.services import pausing
+from bpmnkit.services.acts import Act, Progress
+from bpmnkit.services.instance_search import Filters, Search, checked_ids
+from bpmnkit.services.migration import Migrator
+from bpmnkit.tasks.access import Who
 
 _i = instances.c
-_FIELDS = ("id", "business_key", "status", "suspended", "parent_id", "root_id", "started_by", "started_at", "ended_at")
-_SELECT = sa.select(_i.definition_id, *(_i[name] for name in _FIELDS))
+_FIELDS = (
+    "id",
+    "definition_id",
+    "business_key",
+    "status",
+    "suspended",
+    "parent_id",
+    "root_id",
+    "started_by",
+    "started_at",
+    "ended_at",
+)
+_SELECT = sa.select(*(_i[name] for name in _FIELDS))
 _GET = Query(_SELECT.where(_i.id == param("id")), "id")
+_DUE = Query(sa.select(jobs.c.id, jobs.c.due_at).where(jobs.c.instance_id == param("id")), "id")
 _validate = records.Instance.model_validate
 
 
@@ -71,58 +88,40 @@ def record_of(work: Work, i: Instance) -> records.Instance:
     )
 
 
-def matching(
-    *,
-    process: str | None = None,
-    version: int | None = None,
-    definition_id: str | None = None,
-    status: str | None = None,
-    business_key: str | None = None,
-    parent_id: str | None = None,
-    suspended: bool | None = None,
-) -> list[listing.Condition]:
-    listing.one_of("status", status, ("active", "completed", "cancelled"))
-    conditions = listing.equal(
-        instances, definition_id=definition_id, business_key=business_key, parent_id=parent_id, suspended=suspended
-    )
-    if status == "active":
-        conditions.append(_i.ended_at.is_(None))
-    elif status is not None:
-        conditions += [_i.ended_at.is_not(None), _i.status == status]
-    return conditions + listing.of_process(_i.definition_id, process, version)
-
-
 class Instances:
+    """Each act takes an `actor` and a `reason`, which go into the instance's history with it."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
+    # Finding
+
     def get(self, id: str) -> records.Instance:
-        check_key("the instance's id", id, optional=False)
-        for row in self._store.db.rows(_GET, id):
+        for row in self._store.db.rows(_GET, _checked(id)):
             return self._record(*row)
         raise NotFound(f"there is no instance {id!r}")
 
     def list(
-        self, *, limit: int | None = None, after: str | None = None, order: str = "oldest", **filters: Any
+        self, *, limit: int | None = None, after: str | None = None, order: str = "oldest", **filters: Unpack[Filters]
     ) -> list[records.Instance]:
-        """Filters: process, version, definition_id, status, business_key, parent_id, suspended."""
-        select = _SELECT.where(*matching(**filters))
-        return [self._record(*row) for row in listing.page(self._store.db, select, _i.id, limit, after, order)]
+        return [self._record(*row) for row in Search(self._store, filters).rows(_SELECT, limit, after, order)]
 
-    def count(self, **filters: Any) -> int:
-        return listing.count(self._store.db, instances, matching(**filters))
+    def count(self, **filters: Unpack[Filters]) -> int:
+        return Search(self._store, filters).count()
 
-    def variables(self, id: str) -> dict[str, Any]:
-        """Those of the process's own scope, also after it has ended."""
-        work = Work(self._store)
-        instance = work.instance(id)
-        return {name: work.fresh(instance, value) for name, value in instance.root.variables.items()}
+    def variables(self, id: str, *, element_id: str | None = None) -> dict[str, Any]:
+        """Those of the process's own scope, also after it has ended; or all that an active element sees."""
 
-    def set_variables(self, id: str, variables: Mapping[str, Any]) -> None:
-        self._store.run(lambda work: runtime.set_variables(work, work.active(id).root, variables))
+        def read(work: Work) -> dict[str, Any]:
+            instance = work.instance(_checked(id))
+            return {name: work.fresh(instance, v) for name, v in _scope(work, instance, element_id).visible().items()}
+
+        return self._store.read(read)
 
     def waits(self, id: str) -> builtins.list[records.Wait]:
         """What the instance waits for, oldest first."""
+        found = self._store.read(lambda work: open_waits(work, work.instance(_checked(id))))
+        due = dict(self._store.db.rows(_DUE, id))  # a retry or an operator may have moved it
         return [
             records.Wait(
                 id=wait.id,
@@ -130,17 +129,24 @@ class Instances:
                 element_id=wait.element,
                 kind=wait.kind,
                 name=wait.name,
-                due_at=None if wait.due is None else to_datetime(wait.due),
+                due_at=None if wait.due is None else to_datetime(due.get(wait.id, wait.due)),
             )
-            for _, wait in self._store.read(lambda work: open_waits(work, work.instance(id)))
+            for _, wait in found
         ]
+
+    def tokens(self, id: str) -> dict[str, int]:
+        """How many tokens are at each element."""
+        db = self._store.db
+        return dict(positions.count_tokens(db, self._store.catalog.get(db, self.get(id).definition_id), _i.id == id))
+
+    # Moving on
 
     def trigger(self, id: str, element_id: str, variables: Mapping[str, Any] | None = None) -> None:
         """Continue the oldest wait at a receive task or a message or signal event, as if its event had come."""
 
         def step(work: Work) -> None:
             work.hold(f"{id} {element_id}")
-            for execution, wait in open_waits(work, work.active(id)):
+            for execution, wait in open_waits(work, work.active(_checked(id))):
                 if wait.element == element_id and wait.kind in ("receive", "message", "signal"):
                     runtime.resume(work, execution, wait, variables)
                     return
@@ -148,20 +154,98 @@ class Instances:
 
         self._store.run(step)
 
-    def cancel(self, id: str, reason: str | None = None) -> None:
-        """End an instance and all that it called. Cancelling twice is no error."""
+    def set_variables(
+        self, id: str, variables: Mapping[str, Any], *, element_id: str | None = None, actor: Who = None,
+        reason: str | None = None,
+    ) -> None:  # fmt: skip
+        """In the process's own scope, or as an active element would set them, which reaches its local ones."""
+        act = Act("set variables", actor, reason)
 
         def step(work: Work) -> None:
-            status = work.read_instance(id).status
-            if status == "completed":
+            instance = work.active(_checked(id))
+            if act.user or act.reason:  # else the history's record of each variable says it all
+                act.note(work, instance, element_id)
+            runtime.set_variables(work, _scope(work, instance, element_id), variables)
+
+        self._store.run(step, act.user)
+
+    def modify(
+        self, id: str, *, cancel: Sequence[str] = (), start_before: Sequence[str] = (),
+        variables: Mapping[str, Any] | None = None, actor: Who = None, reason: str | None = None,
+    ) -> records.Instance:  # fmt: skip
+        """In one step, set variables, cancel every run of some elements, and put a token before others.
+
+        An instance that is left with no token is cancelled.
+        """
+        if not (cancel or start_before or variables):
+            raise InvalidInput("name elements to cancel or to start before")
+        act = Act("modify", actor, reason)
+
+        def step(work: Work) -> records.Instance:
+            instance = work.active(_checked(id))
+            act.note(work, instance, cancel=builtins.list(cancel), start_before=builtins.list(start_before))
+            runtime.modify(work, instance, cancel, start_before, variables)
+            return record_of(work, instance)
+
+        return self._store.run(step, act.user)
+
+    def migrate(
+        self, ids: str | Iterable[str], *, to_version: int | None = None, mapping: Mapping[str, str] | None = None,
+        dry_run: bool = False, progress: Progress = None, actor: Who = None, reason: str | None = None,
+    ) -> records.Migration:  # fmt: skip
+        """Move instances to a version of their process, the latest by default. Equal ids need no `mapping`.
+
+        Each moves wholly or not at all, and the result names those that could not. The same call resumes a batch.
+        """
+        migrator = Migrator(self._store, to_version, mapping or {}, dry_run, Act("migrate", actor, reason))
+        return migrator.run(checked_ids(ids), progress)
+
+    # Stopping
+
+    def suspend(self, id: str, *, actor: Who = None, reason: str | None = None) -> None:
+        """Stop an instance, and all that it called, from moving until it is resumed."""
+        pausing.switch_one(self._store, _checked(id), True, Act("suspend", actor, reason))
+
+    def resume(self, id: str, *, actor: Who = None, reason: str | None = None) -> None:
+        pausing.switch_one(self._store, _checked(id), False, Act("resume", actor, reason))
+
+    def cancel(self, id: str, reason: str | None = None, *, actor: Who = None) -> None:
+        """End an instance and all that it called. Cancelling twice is no error."""
+        act = Act("cancel", actor, reason)
+
+        def step(work: Work) -> None:
+            row = work.read_instance(_checked(id))
+            if row.status == "completed":
                 raise Conflict(f"instance {id} is completed")
-            if status == "active" and work.instance(id).status == "active":
-                runtime.cancel(work, work.instance(id), reason)
+            if row.status == "active":
+                act.note(work, instance := work.adopt(row))
+                runtime.cancel(work, instance, act.reason)
+                for member in work.instances.values():
+                    member.suspended = member.suspended and member.status == "active"
 
-        self._store.run(step)
+        self._store.run(step, act.user)
 
-    def _record(self, definition_id: str, *fields: Any) -> records.Instance:
-        return _record(self._store.catalog.get(self._store.db, definition_id), *fields)
+    def _record(self, id: str, definition_id: str, *fields: Any) -> records.Instance:
+        return _record(self._store.catalog.get(self._store.db, definition_id), id, *fields)
+
+
+def _checked(id: str) -> str:
+    check_key("the instance's id", id, optional=False)
+    return id
+
+
+def _scope(work: Work, instance: Instance, element_id: str | None) -> Execution:
+    if element_id is None:
+        return instance.root
+    work.load_all(instance)
+    found = [execution for execution in instance.root.walk() if execution.element.id == element_id]
+    bodies = {execution.parent for execution in found}
+    found = [execution for execution in found if execution not in bodies]
+    if len(found) > 1:
+        raise Conflict(f"instance {instance.id} is at {element_id} {len(found)} times, so it is unclear which is meant")
+    if not found:
+        raise NotFound(f"instance {instance.id} is not at {element_id!r}")
+    return found[0]
 
 
 def open_waits(work: Work, instance: Instance) -> list[tuple[Execution, Wait]]:

@@ -1,92 +1,73 @@
 """`engine.jobs` and `engine.incidents`."""
 
 import builtins
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import sqlalchemy as sa
 
 from bpmnkit import records
 from bpmnkit.checks import check_count, check_key, span_micros
 from bpmnkit.clock import to_datetime
-from bpmnkit.errors import Conflict, NotFound, StoreError
-from bpmnkit.jobs import queue
+from bpmnkit.errors import Conflict, InvalidInput, NotFound, StoreError
+from bpmnkit.jobs import queue, suspension
 from bpmnkit.jobs.attempts import attempt
 from bpmnkit.jobs.failures import fail
 from bpmnkit.jobs.leases import Held, Leases
 from bpmnkit.persistence import listing
-from bpmnkit.persistence.database import Database
+from bpmnkit.persistence.database import Transaction
 from bpmnkit.persistence.listing import Condition
 from bpmnkit.persistence.store import Store
-from bpmnkit.persistence.tables.core import job_is, jobs
-from bpmnkit.persistence.wait_rows import READ_JOB, JobRow
+from bpmnkit.persistence.tables.core import jobs, suspensions
+from bpmnkit.persistence.wait_rows import JobRow
+from bpmnkit.services.acts import Act, Progress
+from bpmnkit.services.definitions import Definitions
+from bpmnkit.services.job_search import (
+    IncidentFilters,
+    JobFilters,
+    failed,
+    grouped,
+    matching,
+    read_job,
+    rows,
+    shared_fields,
+)
+from bpmnkit.services.retries import revive, revive_all
+from bpmnkit.tasks.access import Who
+from bpmnkit.tasks.keeper import DEADLINE
 
-STATUSES = ("ready", "scheduled", "leased", "suspended", "failed")
 LEASE = timedelta(seconds=30)
-
-
-def read_job(db: Database, id: str, what: str = "job") -> JobRow:
-    check_key(f"the {what}'s id", id, optional=False)
-    for row in db.rows(READ_JOB, id):
-        return JobRow(*row)
-    raise NotFound(f"there is no {what} {id!r}")
-
-
-def matching(
-    *,
-    instance_id: str | None = None,
-    process: str | None = None,
-    definition_id: str | None = None,
-    element_id: str | None = None,
-    kind: str | None = None,
-    status: str | None = None,
-    error_type: str | None = None,
-) -> list[Condition]:
-    listing.one_of("status", status, STATUSES)
-    filters = {"instance_id": instance_id, "definition_id": definition_id, "element_id": element_id}
-    return [
-        *listing.equal(jobs, **filters, kind=kind, error_type=error_type),
-        *listing.of_process(jobs.c.definition_id, process),
-        *([job_is(status)] if status else []),
-    ]
-
-
-def shared_fields(store: Store, job: JobRow) -> dict[str, Any]:
-    process = store.catalog.get(store.db, job.definition_id).process.id
-    return {
-        "id": job.id,
-        "instance_id": job.instance_id,
-        "process": process,
-        "definition_id": job.definition_id,
-        "element_id": job.element_id,
-    }
-
-
-def rows(store: Store, conditions: list[Condition], limit: int | None, after: str | None, order: str) -> list[JobRow]:
-    return [
-        JobRow(*row)
-        for row in listing.page(store.db, sa.select(jobs).where(*conditions), jobs.c.id, limit, after, order)
-    ]
+_j = jobs.c
 
 
 class Jobs:
-    """Async continuations, timers and the like. External tasks have a service of their own."""
+    """Async continuations, timers and the like. External tasks are listed by a service of their own."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def list(
-        self, *, limit: int | None = None, after: str | None = None, order: str = "oldest", **filters: Any
+        self,
+        *,
+        limit: int | None = None,
+        after: str | None = None,
+        order: str = "oldest",
+        **filters: Unpack[JobFilters],
     ) -> list[records.Job]:
-        """Filters: instance_id, process, definition_id, element_id, kind, status, error_type."""
         return [self._record(job) for job in rows(self._store, self._matching(filters), limit, after, order)]
 
-    def count(self, **filters: Any) -> int:
+    def count(self, **filters: Unpack[JobFilters]) -> int:
         return listing.count(self._store.db, jobs, self._matching(filters))
 
     def get(self, id: str) -> records.Job:
         return self._record(read_job(self._store.db, id))
+
+    def stats(self, **filters: Unpack[JobFilters]) -> builtins.list[records.JobGroup]:
+        """Counts by element, status and cause, the largest first. External tasks are among them."""
+        earliest = sa.func.min(_j.due_at).label("due_at")
+        groups = grouped(self._store.db, matching(**filters), ("kind", "status", "error_type"), earliest)
+        return [records.JobGroup(**{**group._mapping, "due_at": to_datetime(group.due_at)}) for group in groups]
 
     def run(self, id: str) -> None:
         """Run one job now, due or not. A failure counts as an attempt, and is raised."""
@@ -106,8 +87,7 @@ class Jobs:
     def _lease(self, id: str, leases: Leases) -> JobRow:
         queue.reap(self._store.db)
         with self._store.db.transaction() as transaction:
-            transaction.select(sa.select(jobs.c.id).where(jobs.c.id == id).with_for_update())
-            job = read_job(transaction, id)
+            job = _locked(transaction, id)
             leases.synchronise(queue.look(transaction).database_time)
             until, end = leases.term()
             if job.status in ("leased", "suspended"):
@@ -120,32 +100,85 @@ class Jobs:
             leases.add(Held(job, None, end))
         return job
 
-    def retry(self, id: str, retries: int = 1, *, delay: timedelta = timedelta(0)) -> None:
-        """Set how many attempts a job has left. With an incident, this resolves it."""
+    def retry(
+        self,
+        id: str,
+        retries: int = 1,
+        *,
+        delay: timedelta = timedelta(0),
+        actor: Who = None,
+        reason: str | None = None,
+    ) -> None:
+        """Set how many attempts a job has left. That resolves an incident, whose job is due after `delay`."""
         check_count("retries", retries, minimum=1)
-        due_at = self._store.time() + span_micros("delay", delay)
-        with self._store.db.transaction() as transaction:
-            read_job(transaction, id)
-            failed = jobs.c.status == "failed"
-            transaction.execute(
-                jobs.update()
-                .where(jobs.c.id == id)
-                .values(
-                    retries=retries,
-                    status=sa.case((failed, "scheduled"), else_=jobs.c.status),
-                    due_at=sa.case((failed, due_at), else_=jobs.c.due_at),
-                )
-            )
-            transaction.wake()
+        act, due_at = Act("retry", actor, reason), self._store.time() + span_micros("delay", delay)
+        with act.transaction(self._store) as (transaction, work):
+            job = _locked(transaction, id)
+            revived = {"status": "scheduled", "due_at": due_at} if job.status == "failed" else {}
+            _change(transaction, id, retries=retries, **revived)
+            act.note(work, job.instance_id, job.element_id, job_id=id, retries=retries)
 
-    def _matching(self, filters: dict[str, Any]) -> builtins.list[Condition]:
+    def update(
+        self, id: str, *, due_at: datetime | None = None, priority: int | None = None, actor: Who = None,
+        reason: str | None = None,
+    ) -> records.Job:  # fmt: skip
+        """Change when a job is due, or its priority. The later firings of a cycle keep their times."""
+        if due_at is None and priority is None:
+            raise InvalidInput("give a due time, a priority, or both")
+        check_count("priority", 0 if priority is None else priority, minimum=-(2**63), maximum=2**63 - 1)
+        act = Act("update job", actor, reason)
+        with act.transaction(self._store) as (transaction, work):
+            job = _locked(transaction, id)
+            changes = {} if due_at is None else _rescheduled(job, listing.moment("due_at", due_at))
+            _change(transaction, id, priority=job.priority if priority is None else priority, **changes)
+            act.note(work, job.instance_id, job.element_id, job_id=id, due_at=due_at, priority=priority)
+            job = read_job(transaction, id)
+        return self._record(job)
+
+    def suspend(self, process: str, element_id: str, *, actor: Who = None, reason: str | None = None) -> int:
+        """Hold back an element's jobs, present and future, in all versions. Counts those that wait now."""
+        rule, theirs = self._element(process, element_id)
+        act = Act("suspend jobs", actor, reason)
+        with act.transaction(self._store) as (transaction, work):
+            work.add(suspension.ADD_RULE, rule, work.at)
+            count = suspension.park_all(transaction, *theirs)
+            act.log(work, process=process, element_id=element_id, jobs=count)
+            transaction.wake()  # so that workers learn of the rule
+        return count
+
+    def resume(self, process: str, element_id: str, *, actor: Who = None, reason: str | None = None) -> int:
+        """Let an element's jobs run again, and count them."""
+        rule, theirs = self._element(process, element_id)
+        act = Act("resume jobs", actor, reason)
+        with act.transaction(self._store) as (transaction, work):
+            transaction.execute(suspensions.delete().where(suspensions.c.id == rule))
+            count = suspension.wake_all(transaction, *theirs)
+            act.log(work, process=process, element_id=element_id, jobs=count)
+        return count
+
+    def suspensions(self) -> builtins.list[records.Suspension]:
+        """The elements whose jobs are held back."""
+        found = [
+            (*id.rsplit(" ", 1), since) for id, since in self._store.db.select(suspensions.select().order_by("id"))
+        ]
+        return [records.Suspension(process=p, element_id=e, since=to_datetime(since)) for p, e, since in found]
+
+    def _element(self, process: str, element_id: str) -> tuple[str, builtins.list[Condition]]:
+        check_key("element_id", element_id, optional=False)
+        catalog = Definitions(self._store)
+        process = catalog.get(process).process
+        if not any(element_id in catalog.graph(d.id).elements for d in catalog.list(process=process, order="newest")):
+            raise NotFound(f"no version of process {process!r} has an element {element_id!r}")
+        return suspension.rule_id(process, element_id), matching(process=process, element_id=element_id)
+
+    def _matching(self, filters: JobFilters) -> builtins.list[Condition]:
         return [*matching(**filters), *([] if filters.get("kind") == "external" else [jobs.c.queue == ""])]
 
     def _record(self, job: JobRow) -> records.Job:
         return records.Job(
             **shared_fields(self._store, job),
             kind=job.kind,
-            status=job.status,
+            status=job.status,  # type: ignore[arg-type]
             priority=job.priority,
             exclusive=job.exclusive,
             retries=job.retries,
@@ -157,20 +190,39 @@ class Jobs:
         )
 
 
+def _locked(transaction: Transaction, id: str) -> JobRow:
+    check_key("the job's id", id, optional=False)
+    transaction.select(sa.select(_j.id).where(_j.id == id).with_for_update())
+    return read_job(transaction, id)
+
+
+def _change(transaction: Transaction, id: str, **values: Any) -> None:
+    transaction.execute(jobs.update().where(_j.id == id).values(values))
+    transaction.wake()
+
+
+def _rescheduled(job: JobRow, due_at: int) -> dict[str, Any]:
+    if job.status == "failed":
+        raise Conflict(f"job {job.id} has an incident; retry it")
+    if job.kind == DEADLINE:
+        raise Conflict(f"job {job.id} follows the deadlines of task {job.payload}; change the task or its SLA")
+    if job.lease is not None:
+        raise Conflict(f"job {job.id} is held by a worker")
+    return {"due_at": due_at, "status": "suspended" if job.status == "suspended" else "scheduled"}
+
+
 class Incidents:
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def list(
-        self, *, limit: int | None = None, after: str | None = None, order: str = "oldest", **filters: Any
-    ) -> list[records.Incident]:
-        """Filters: instance_id, process, definition_id, element_id, kind, error_type."""
-        return [
-            self._record(job) for job in rows(self._store, matching(**filters, status="failed"), limit, after, order)
-        ]
+        self, *, limit: int | None = None, after: str | None = None, order: str = "oldest",
+        **filters: Unpack[IncidentFilters],
+    ) -> list[records.Incident]:  # fmt: skip
+        return [self._record(job) for job in rows(self._store, failed(filters), limit, after, order)]
 
-    def count(self, **filters: Any) -> int:
-        return listing.count(self._store.db, jobs, matching(**filters, status="failed"))
+    def count(self, **filters: Unpack[IncidentFilters]) -> int:
+        return listing.count(self._store.db, jobs, failed(filters))
 
     def get(self, id: str) -> records.Incident:
         job = read_job(self._store.db, id, "incident")
@@ -178,9 +230,36 @@ class Incidents:
             raise NotFound(f"job {id} has no incident")
         return self._record(job)
 
-    def retry(self, id: str, retries: int = 1) -> None:
+    def groups(self, **filters: Unpack[IncidentFilters]) -> builtins.list[records.IncidentGroup]:
+        """Counts by element and cause, the largest first."""
+        db, totals = self._store.db, (sa.func.max(_j.id), sa.func.min(_j.due_at), sa.func.max(_j.due_at))
+        groups = grouped(db, failed(filters), ("error_type",), *totals)
+        samples = sa.select(_j.id, _j.error).where(listing.any_of(_j.id, (group[4] for group in groups)))
+        messages = dict(db.select(samples))
+        return [
+            records.IncidentGroup(
+                id=id, process=process, element_id=element_id, error_type=error_type, count=count,
+                message=messages.get(id) or "", first_at=to_datetime(first), last_at=to_datetime(last),
+            )
+            for process, element_id, error_type, count, id, first, last in groups
+        ]  # fmt: skip
+
+    def retry(self, id: str, retries: int = 1, *, actor: Who = None, reason: str | None = None) -> None:
         """Give the incident's job more attempts, starting now."""
-        Jobs(self._store).retry(self.get(id).job_id, retries)
+        check_count("retries", retries, minimum=1)
+        revive(self._store, {self.get(id).id: self._store.time()}, retries, Act("retry", actor, reason))
+
+    def retry_all(
+        self, *, retries: int = 1, spread: timedelta = timedelta(0), progress: Progress = None, actor: Who = None,
+        reason: str | None = None, **filters: Unpack[IncidentFilters],
+    ) -> int:  # fmt: skip
+        """Retry all that match, oldest first and evenly over `spread`, and count them."""
+        check_count("retries", retries, minimum=1)
+        act, span = Act("retry", actor, reason), span_micros("spread", spread)
+        if count := revive_all(self._store, failed(filters), retries, span, act, progress):
+            asked = {name: value for name, value in filters.items() if value is not None}
+            self._store.run(lambda work: act.log(work, **asked, jobs=count, retries=retries, spread=spread))
+        return count
 
     def _record(self, job: JobRow) -> records.Incident:
         return records.Incident(
