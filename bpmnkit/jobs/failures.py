@@ -20,6 +20,7 @@ from bpmnkit.persistence.sql import Update
 from bpmnkit.persistence.tables.core import jobs
 from bpmnkit.persistence.wait_rows import JobRow
 from bpmnkit.persistence.work import Work
+from bpmnkit.runtime.step import Opened
 from bpmnkit.values import Packed, encode
 
 FIRST_PAUSE = timedelta(seconds=5)
@@ -31,6 +32,7 @@ _OUTCOME = ("status", "due_at", "retries", "failures", "error_type", "error", "t
 _FAIL = Update(
     jobs, "id", "token", *_OUTCOME, where=queue.HELD, guard=True, lease=sa.null(), lease_until=sa.null(), lapses=0
 ).waking()
+_END_CYCLE = Update(jobs, "id", payload=sa.null())
 
 
 def fail(work: Work, job: JobRow, error: BaseException) -> None:
@@ -48,6 +50,20 @@ def fail(work: Work, job: JobRow, error: BaseException) -> None:
     # An uncaught BPMN error explains itself only together with where it was thrown.
     message = str(error) if isinstance(cause, BpmnError) else str(cause) or type(cause).__name__
     record(work, job, retries, pause, type(cause).__name__, message, "".join(traceback.format_exception(error)))
+    if job.kind == "timer" and job.failures == 0:
+        with suppress(ExecutionError, NotFound):
+            _continue_cycle(work, job)
+
+
+def _continue_cycle(work: Work, job: JobRow) -> None:
+    """A firing that failed keeps its job, and the rest of its cycle gets another."""
+    definition = work.definition(job.definition_id)
+    if job.instance_id is not None:
+        if found := work.find(work.instance(job.instance_id), job.segment, job.id):
+            runtime.continue_cycle(work, found[0], found[0].instance.definition, found[1])
+    elif following := runtime.continue_cycle(work, None, definition, start_wait(job)):
+        work.opened[following.id] = Opened(following, definition, None, None)
+        work.add(_END_CYCLE, job.id)
 
 
 def back_off(failures: int) -> timedelta:
