@@ -19,13 +19,14 @@ _HANDLER = re.compile(r"\s*[$#]\{\s*([^\W\d][\w$]*)\s*\}\s*")
 class Compiled:
     """An expression whose `trees` say what it reads and writes. Those of a script are unknown: `None`."""
 
-    __slots__ = ("constant", "evaluate", "text", "trees")
+    __slots__ = ("constant", "evaluate", "language", "text", "trees")
 
     def __init__(
         self, text: str, evaluate: Evaluator, trees: tuple[tree.Node | None, ...], constant: Any = MISSING
     ) -> None:
         self.text, self.evaluate, self.trees = text, evaluate, trees
         self.constant = constant
+        self.language: str | None = None  # of a script, in lower case
 
     def __call__(self, environment: Environment, /, *, keep: bool = True) -> Any:
         try:

@@ -3,6 +3,7 @@
 from bpmnkit.runtime.stimuli import (
     cancel,
     continue_cycle,
+    describe_task,
     escalate,
     external_failed,
     form_defaults,
@@ -23,6 +24,7 @@ from bpmnkit.runtime.stimuli import (
 __all__ = [
     "cancel",
     "continue_cycle",
+    "describe_task",
     "escalate",
     "external_failed",
     "form_defaults",

@@ -17,7 +17,7 @@ from bpmnkit.values import Packed
 class Surroundings:
     """The `Environment` of one execution."""
 
-    __slots__ = ("_event", "_execution", "_flow", "_run", "task")
+    __slots__ = ("_event", "_execution", "_flow", "_last", "_run", "task")
 
     def __init__(
         self,
@@ -31,12 +31,21 @@ class Surroundings:
         self._execution = execution
         self._event = event
         self._flow = flow
+        self._last: tuple[Packed, Any] | None = None  # the packed variable that was read last, and its value
         self.task = task
 
     def get(self, name: str, local: bool = False) -> Any:
         execution = self._execution
         stored = self._own_scope().variables.get(name, MISSING) if local else execution.lookup(name)
-        return self._run.step.shared(execution.instance, stored) if type(stored) is Packed else stored
+        if type(stored) is not Packed:
+            return stored
+        self._last = stored, self._run.step.shared(execution.instance, stored)
+        return self._last[1]
+
+    def pass_on(self, expression: Expression) -> Any:
+        """An expression's value, for storing. If that is just some variable's, it need not be packed again."""
+        value = expression(self)
+        return self._last[0] if self._last and value is self._last[1] else value
 
     def set(self, name: str, value: Any, local: bool = False) -> None:
         variables.assign(self._run, self._own_scope() if local else self._execution, name, value, local)

@@ -6,7 +6,7 @@ from typing import Any
 
 from bpmnkit.expressions import ExpressionError
 from bpmnkit.model import MISSING, Parameter, Transfer
-from bpmnkit.runtime.environment import Surroundings, evaluate, local_scope
+from bpmnkit.runtime.environment import Surroundings, local_scope
 from bpmnkit.runtime.run import Run
 from bpmnkit.runtime.state import Execution
 from bpmnkit.runtime.variables import assign, checked, write
@@ -14,14 +14,16 @@ from bpmnkit.values import Stored
 
 
 def map_inputs(run: Run, execution: Execution, inputs: Iterable[Parameter]) -> None:
+    around = Surroundings(run, execution)
     for parameter in inputs:
-        if (value := evaluate(run, execution, parameter.value)) is not MISSING:
+        if (value := around.pass_on(parameter.value)) is not MISSING:
             assign(run, execution, parameter.name, value, local=True)
 
 
 def map_outputs(run: Run, execution: Execution, outputs: Iterable[Parameter]) -> None:
+    around = Surroundings(run, execution)
     for parameter in outputs:
-        if (value := evaluate(run, execution, parameter.value)) is not MISSING:
+        if (value := around.pass_on(parameter.value)) is not MISSING:
             assign(run, execution.parent or execution, parameter.name, value)
 
 
@@ -47,14 +49,15 @@ class _OnlyLocal(Surroundings):
 
 
 def transferred(run: Run, source: Execution, transfers: Iterable[Transfer]) -> dict[str, Stored]:
-    """What the transfers pass on. Large values come with their text, since the receiver may store them elsewhere."""
+    """What the transfers pass on. A large value is not read for this, as its whole family shares its row."""
     passed: dict[str, Any] = {}
     for transfer in transfers:
         visible = local_scope(run, source).variables if transfer.local else source.visible()
         if transfer.target is None:
-            passed |= {name: run.step.shared(source.instance, stored) for name, stored in visible.items()}
+            passed |= visible
         elif transfer.value is not None:
-            passed[transfer.target] = transfer.value((_OnlyLocal if transfer.local else Surroundings)(run, source))
+            around = (_OnlyLocal if transfer.local else Surroundings)(run, source)
+            passed[transfer.target] = around.pass_on(transfer.value)
         else:
-            passed[transfer.target] = run.step.shared(source.instance, visible.get(transfer.variable or ""))
+            passed[transfer.target] = visible.get(transfer.variable or "")
     return checked(passed, run.step.settings.limits)

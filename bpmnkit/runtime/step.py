@@ -171,17 +171,19 @@ class Step(ABC):
 
     # Values
 
+    def loaded(self, instance: Instance, stored: Any) -> Any:
+        """A stored variable with its text in memory, which it needs to leave its family."""
+        if type(stored) is not Packed or stored.body:
+            return stored
+        return self.read_blob(instance.root_id, stored.digest)
+
     def shared(self, instance: Instance, stored: Any) -> Any:
         """The value of a stored variable, which others see too and so must not be changed."""
-        if type(stored) is not Packed:
-            return stored
-        return (stored if stored.body else self.read_blob(instance.root_id, stored.digest)).value
+        return self.loaded(instance, stored).value if type(stored) is Packed else stored
 
     def fresh(self, instance: Instance, stored: Any) -> Any:
         """The value of a stored variable, as a copy that the caller may keep and change."""
-        if type(stored) is not Packed:
-            return stored
-        return decode(stored.body or self.read_blob(instance.root_id, stored.digest).body)
+        return decode(self.loaded(instance, stored).body) if type(stored) is Packed else stored
 
     # Reads
 

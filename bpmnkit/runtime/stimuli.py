@@ -31,7 +31,7 @@ from bpmnkit.runtime.mappings import deliver
 from bpmnkit.runtime.migration import Migration
 from bpmnkit.runtime.run import Run, failure
 from bpmnkit.runtime.state import Definition, Execution, Instance, Wait
-from bpmnkit.runtime.step import Step
+from bpmnkit.runtime.step import NewTask, Step
 from bpmnkit.runtime.variables import checked, write
 from bpmnkit.values import Stored
 
@@ -198,6 +198,14 @@ def task_event(step: Step, execution: Execution, wait: Wait, event: str) -> None
     run = Interpreter(step)
     if isinstance(node := run.node(execution), UserTaskNode):
         run.perform(partial(node.announce, wait=wait, event=event), execution)
+
+
+def describe_task(step: Step, execution: Execution, wait: Wait) -> NewTask:
+    """A waiting task as its model would offer it now, for restoring a lost row. No listener runs."""
+    run = Interpreter(step)
+    if not isinstance(node := run.node(execution), UserTaskNode):
+        raise failure(execution, "it is no user task")
+    return node.offer(run, execution, wait)
 
 
 def signal(step: Step, name: str, variables: Variables = None) -> int:

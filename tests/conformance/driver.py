@@ -34,7 +34,7 @@ class Driver:
     def __init__(self, models, handlers, objects, stage):
         self.models, self.stage = models, stage
         self.clock = ManualClock(stage.start)
-        self.engine = Engine(emptied(connect(os.environ.get("BPMNKIT_TEST_URL"))), clock=self.clock)
+        self.engine = Engine(emptied(os.environ.get("BPMNKIT_TEST_URL")), clock=self.clock)
         for name in handlers:
             self.engine.handler(name)(self.handle)
         for name in objects:
@@ -93,7 +93,7 @@ class Driver:
         self.engine.signal(name, variables)
 
     def trigger(self, element):
-        wait = min((wait for wait in self.waits() if wait.element_id == element), key=lambda wait: wait.id)
+        wait = min((wait for wait in self.waits(self.active()) if wait.element_id == element), key=lambda wait: wait.id)
         self.engine.instances.trigger(wait.instance_id, element)
 
     def set_variable(self, nth, name, value):
@@ -105,15 +105,16 @@ class Driver:
     def active(self):
         return self.engine.instances.list(status="active")
 
-    def waits(self):
-        return [wait for instance in self.active() for wait in self.engine.instances.waits(instance.id)]
+    def waits(self, instances):
+        return [wait for instance in instances for wait in self.engine.instances.waits(instance.id)]
 
     def observe(self):
-        engine, waits = self.engine, self.waits()
+        engine, instances = self.engine, self.engine.instances.list()
+        waits = self.waits(instance for instance in instances if instance.status == "active")
         return {
             "instances": [
                 {"process": i.process, "ended": i.status != "active", "variables": engine.instances.variables(i.id)}
-                for i in engine.instances.list()
+                for i in instances
             ],
             "tasks": [self.describe(task) for task in engine.tasks.list()],
             "jobs": [
@@ -151,13 +152,18 @@ def pick(service, element, nth):
 def connect(url):
     """Traces share one pool, whose compiled statements and tables cost more than most traces do."""
     if url is None:
-        return sa.create_engine("sqlite://", poolclass=sa.StaticPool)
-    return sa.create_engine(url.replace("postgresql://", "postgresql+psycopg://"))
+        database = sa.create_engine("sqlite://", poolclass=sa.StaticPool)
+    else:
+        database = sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"))
+    Engine(database).close()
+    tables = sa.inspect(database).get_table_names()
+    return database, [table for table in tables if table.startswith("bpmnkit_") and table != "bpmnkit_schema"]
 
 
-def emptied(database):
+def emptied(url):
+    database, tables = connect(url)
+    deletions = [f"DELETE FROM {table}" for table in tables]
     with database.begin() as connection:
-        for table in sa.inspect(connection).get_table_names():
-            if table.startswith("bpmnkit_") and table != "bpmnkit_schema":
-                connection.exec_driver_sql(f"DELETE FROM {table}")
+        for statement in [";".join(deletions)] if url else deletions:
+            connection.exec_driver_sql(statement)
     return database

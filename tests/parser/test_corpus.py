@@ -1,4 +1,4 @@
-"""Models that other people wrote, from ../shared."""
+"""Models that other people wrote, from ../shared. tests/conformance deploys the rest of them."""
 
 import pytest
 
@@ -31,17 +31,6 @@ def test_camundas_test_models_parse_but_for_a_malformed_retry_cycle(outcomes):
     found = outcomes("camunda") | outcomes("generated") | outcomes("tables")
     assert len(found) > 1700
     assert list(refused(found)) == ["bpmn/async/FoxJobRetryCmdTest.testBrokenFoxJobRetryValue.bpmn20.xml"]
-
-
-def test_real_models_parse(outcomes):
-    executable = {name: result for name, result in outcomes("real").items() if result != 0}
-    assert len(refused(executable)) < 0.01 * len(executable), refused(executable)
-
-
-def test_every_model_that_camunda_refuses_is_refused(outcomes):
-    found = outcomes("invalid")
-    assert found
-    assert found.keys() == refused(found).keys()
 
 
 def test_every_modelers_export_is_a_playable_draft_unless_its_encoding_is_wrong(outcomes):

@@ -27,7 +27,9 @@ def compile_script(language: str, source: str) -> Expression:
         runner = environment.language(name)
         return runner(source, environment) if runner else built_in(environment)
 
-    return Compiled(source, run, juel.trees if isinstance(juel, Compiled) else (None,))
+    script = Compiled(source, run, juel.trees if isinstance(juel, Compiled) else (None,))
+    script.language = name
+    return script
 
 
 def _run_in_sandbox(language: str, source: str, environment: Environment) -> Any:

@@ -50,9 +50,11 @@ def throws_error(
 
 
 class _Report(Surroundings):
-    """Adds `externalTask` to what an expression can read."""
+    """Adds `externalTask` to what an expression can read, unless the application has given that name a meaning."""
 
     external_task: object = MISSING
 
     def get(self, name: str, local: bool = False) -> object:
-        return self.external_task if name == "externalTask" else super().get(name, local)
+        if name == "externalTask" and self.exposed(name) is MISSING:
+            return self.external_task
+        return super().get(name, local)

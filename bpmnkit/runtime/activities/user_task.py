@@ -7,7 +7,7 @@ from typing import Any
 from bpmnkit.expressions import to_int, to_text
 from bpmnkit.expressions.schedules import to_datetime
 from bpmnkit.model import MISSING, Element, Expression, TaskData, UserTask
-from bpmnkit.runtime.environment import evaluate
+from bpmnkit.runtime.environment import Surroundings, evaluate
 from bpmnkit.runtime.events.timers import repeat, timer_wait
 from bpmnkit.runtime.handlers import listening, tell
 from bpmnkit.runtime.lifecycle import Graph, Node, scope_of
@@ -28,8 +28,8 @@ class UserTaskNode(Node):
 
     def execute(self, run: Run, execution: Execution) -> None:
         wait = Wait(run.step.new_id(), "task", self.id)
-        task = self._describe(run, execution, wait.id)
-        run.step.open(execution, wait, NewTask(task, self._snapshot(run, execution), self.restricted))
+        task = self.offer(run, execution, wait)
+        run.step.open(execution, wait, task)
         if not self.spec.listeners:
             return
         for name, listener in self.timeouts.items():
@@ -37,8 +37,11 @@ class UserTaskNode(Node):
                 timeout.name = name
                 run.step.open(execution, timeout)
         self.announce(run, execution, wait, "create")
-        if task.assignee:
+        if task.data.assignee:
             self.announce(run, execution, wait, "assignment")
+
+    def offer(self, run: Run, execution: Execution, wait: Wait) -> NewTask:
+        return NewTask(self._describe(run, execution, wait.id), self._snapshot(run, execution), self.restricted)
 
     def _describe(self, run: Run, execution: Execution, id: str) -> TaskData:
         spec, form = self.spec, self.element.form
@@ -58,7 +61,7 @@ class UserTaskNode(Node):
 
     def _snapshot(self, run: Run, execution: Execution) -> dict[str, Stored]:
         values = {parameter.name: execution.variables.get(parameter.name, MISSING) for parameter in self.inputs}
-        values |= {parameter.name: evaluate(run, execution, parameter.value) for parameter in self.spec.data_inputs}
+        values |= {data.name: Surroundings(run, execution).pass_on(data.value) for data in self.spec.data_inputs}
         limits, instance = run.step.settings.limits, execution.instance
         return {name: retain(instance, pack(name, v, limits)) for name, v in values.items() if v is not MISSING}
 

@@ -24,7 +24,8 @@ class SignalThrow(Node):
     def execute(self, run: Run, execution: Execution) -> None:
         if isinstance(signal := self.element.event, Signal):
             name = to_text(evaluate(run, execution, signal.name))
-            payload = transferred(run, execution, signal.payload)
+            passed = transferred(run, execution, signal.payload)
+            payload = {variable: run.step.loaded(execution.instance, stored) for variable, stored in passed.items()}
             key = evaluate(run, execution, signal.business_key) if signal.business_key else None
             broadcast(run, name, payload, None if key is None else to_text(key), signal.asynchronous)
         if execution.phase != ENDED:
