@@ -20,6 +20,9 @@ LARGEST_GROUP = 512
 MOST_HELD = 4096  # with those that wait for an exclusive sibling
 MOST_HOPS = 32  # after so many jobs of one chain, the next one queues again, so that a loop starves nobody
 REAP_SECONDS = 1.0
+# A claim that finds nothing has stepped over every blocked job, so the worker rests this many times as long.
+REST_FACTOR = 10
+LONGEST_REST_SECONDS = 0.5
 
 
 class Dispatcher:
@@ -34,6 +37,7 @@ class Dispatcher:
         self.next_due: int | None = None
         self.top: int | None = None  # the highest priority that waits in the store
         self.stalled = False  # all that waits is out of reach, behind an exclusive sibling or another claim
+        self.rest_until = 0.0  # on the monotonic clock; a worker that has work makes no claim before it
         self._selection = selection
         self._concurrency = concurrency
         self._start = start
@@ -65,7 +69,12 @@ class Dispatcher:
             room = min(capacity - self.active, MOST_HELD - len(self.leases.held))
             if room <= 0 or (room < capacity // 4 and self.active >= self._concurrency):
                 return
+            began = monotonic()
+            if self.active and began < self.rest_until:
+                return
             self._claim(room)
+            if self.stalled:
+                self.rest_until = monotonic() + min((monotonic() - began) * REST_FACTOR, LONGEST_REST_SECONDS)
 
     def _claim(self, room: int) -> None:
         queues = self._queues()

@@ -10,6 +10,7 @@ from typing import Self
 
 from bpmnkit.errors import StoreError
 from bpmnkit.jobs import runner, throttle
+from bpmnkit.jobs.chores import Chores
 from bpmnkit.jobs.dispatcher import HORIZON_SECONDS, Dispatcher
 from bpmnkit.jobs.leases import Held
 from bpmnkit.jobs.logs import log
@@ -53,20 +54,24 @@ class Executor:
         self._dispatcher = Dispatcher(store, selection, concurrency, lease, self._ready.put)
         self._concurrency = concurrency
         self._rung = False
+        self._chores = Chores(store.chores)
         self._thread = threading.Thread(target=self._dispatch, name="bpmnkit-dispatcher", daemon=True)
 
     def start(self) -> Self:
         for number in range(self._concurrency):
             threading.Thread(target=self._work, name=f"bpmnkit-worker-{number}", daemon=True).start()
         self._thread.start()
+        self._chores.start()
         return self
 
     def stop(self, *, wait: bool = True) -> None:
         """Let running jobs finish, and hand back the rest."""
         self._dispatcher.accepting = False
         self._finished.put(None)
-        if wait and self._thread.is_alive():
-            self._thread.join()
+        self._chores.stopping.set()
+        for thread in (self._thread, self._chores):
+            if wait and thread.is_alive():
+                thread.join()
 
     def __enter__(self) -> Self:
         return self.start()
@@ -144,5 +149,7 @@ class Executor:
         dispatcher = self._dispatcher
         resting = self._store.db.pool.doorbell.hears_others and not dispatcher.active and dispatcher.top is None
         pause = BACKSTOP_SECONDS if resting else POLL_SECONDS
+        if (rest := dispatcher.rest_until - monotonic()) > 0:
+            pause = min(pause, rest)
         due = dispatcher.next_due
         return pause if due is None else min(pause, max((due - self._store.time()) / 1e6, 0.001))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from bpmnkit import runtime
 from bpmnkit.checks import storable
@@ -28,11 +29,10 @@ LONGEST_PAUSE = timedelta(hours=1)
 MESSAGE_CHARACTERS = 4_000
 TRACEBACK_CHARACTERS = 50_000
 
-_OUTCOME = ("status", "due_at", "retries", "failures", "error_type", "error", "traceback")
+_OUTCOME = ("payload", "status", "due_at", "retries", "failures", "error_type", "error", "traceback")
 _FAIL = Update(
     jobs, "id", "token", *_OUTCOME, where=queue.HELD, guard=True, lease=sa.null(), lease_until=sa.null(), lapses=0
 ).waking()
-_END_CYCLE = Update(jobs, "id", payload=sa.null())
 
 
 def fail(work: Work, job: JobRow, error: BaseException) -> None:
@@ -49,10 +49,11 @@ def fail(work: Work, job: JobRow, error: BaseException) -> None:
         pause = plan.delay(job.failures + 1, work.now) if plan else back_off(job.failures + 1)
     # An uncaught BPMN error explains itself only together with where it was thrown.
     message = str(error) if isinstance(cause, BpmnError) else str(cause) or type(cause).__name__
-    record(work, job, retries, pause, type(cause).__name__, message, "".join(traceback.format_exception(error)))
     if job.kind == "timer" and job.failures == 0:
         with suppress(ExecutionError, NotFound):
             _continue_cycle(work, job)
+            job = replace(job, payload=None)
+    record(work, job, retries, pause, type(cause).__name__, message, "".join(traceback.format_exception(error)))
 
 
 def _continue_cycle(work: Work, job: JobRow) -> None:
@@ -63,7 +64,6 @@ def _continue_cycle(work: Work, job: JobRow) -> None:
             runtime.continue_cycle(work, found[0], found[0].instance.definition, found[1])
     elif following := runtime.continue_cycle(work, None, definition, start_wait(job)):
         work.opened[following.id] = Opened(following, definition, None, None)
-        work.add(_END_CYCLE, job.id)
 
 
 def back_off(failures: int) -> timedelta:
@@ -78,7 +78,9 @@ def record(
     details = details and storable(details[-TRACEBACK_CHARACTERS:])
     # An incident has no due time, so the column holds when it was raised.
     status, due_at = ("scheduled", work.at + pause // MICROSECOND) if retries else ("failed", work.at)
-    work.add(_FAIL, job.id, job.lease, status, due_at, retries, job.failures + 1, error_type, message, details)
+    work.add(
+        _FAIL, job.id, job.lease, job.payload, status, due_at, retries, job.failures + 1, error_type, message, details
+    )
     if job.instance_id and work.settings.history:
         facts = {
             "job_id": job.id,
@@ -106,12 +108,11 @@ def _report(work: Work, job: JobRow, retries: int, error_type: str) -> None:
 def _plan(work: Work, job: JobRow) -> RetryPlan | None:
     """The model's retry cycle. One that cannot be evaluated leaves the default, as the failure must be recorded."""
     try:
-        definition = work.definition(job.definition_id)
         if job.kind in work.store.runners:
             return None
         if job.instance_id is None:
-            return runtime.retry_plan(work, None, definition, start_wait(job))
+            return runtime.retry_plan(work, None, work.definition(job.definition_id), start_wait(job))
         found = work.find(work.instance(job.instance_id), job.segment, job.id)
-        return runtime.retry_plan(work, found[0], definition, found[1]) if found else None
+        return runtime.retry_plan(work, found[0], found[0].instance.definition, found[1]) if found else None
     except (ExecutionError, InvalidInput, NotFound):
         return None

@@ -1,6 +1,6 @@
 """Running one held job up to its commit, on whichever thread picked it up."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from time import monotonic
 
@@ -86,8 +86,8 @@ def _replay(work: Work, held: Held, suspensions: frozenset[str]) -> None:
 
 def _fail(store: Store, held: Held, error: BaseException) -> None:
     held.work = Work(store)
-    if held.lost_race:
-        store.finish(held.work, partial(fail, job=held.job, error=error))
-        held.stored = True
-    else:
-        store.prepare(held.work, partial(fail, job=held.job, error=error))
+    if not held.lost_race:
+        with suppress(Stale):
+            return store.prepare(held.work, partial(fail, job=held.job, error=error))
+    store.finish(held.work.again(), partial(fail, job=held.job, error=error))
+    held.stored = True

@@ -25,7 +25,7 @@ class Database(ABC):
         """Run a precompiled query, for plain tuples."""
 
     @abstractmethod
-    def select(self, statement: sa.Executable) -> Sequence[sa.Row[Any]]:
+    def select(self, statement: sa.Executable) -> Sequence[Any]:
         """Run a query that is built for the occasion."""
 
     @abstractmethod
@@ -57,7 +57,7 @@ class Transaction(Database):
     def rows(self, query: Query, *parameters: Any) -> list[Any]:
         return self._use(self._link.rows, query, parameters)  # type: ignore[no-any-return]
 
-    def select(self, statement: sa.Executable) -> Sequence[sa.Row[Any]]:
+    def select(self, statement: sa.Executable) -> Sequence[Any]:
         return self._use(self._link.select, statement)  # type: ignore[no-any-return]
 
     def execute(self, statement: sa.Executable) -> int:

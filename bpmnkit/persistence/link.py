@@ -26,7 +26,7 @@ class Link(ABC):
         self.connection = connection
         self.broken = False
 
-    def select(self, statement: sa.Executable) -> Sequence[sa.Row[Any]]:
+    def select(self, statement: sa.Executable) -> Sequence[Any]:
         return self.connection.execute(statement).all()
 
     def close(self) -> None:

@@ -112,7 +112,7 @@ class Pool(Database):
     def rows(self, query: Query, *parameters: Any) -> list[Any]:
         return self._read(self._link_type.rows, query, parameters)  # type: ignore[no-any-return]
 
-    def select(self, statement: sa.Executable) -> Sequence[sa.Row[Any]]:
+    def select(self, statement: sa.Executable) -> Sequence[Any]:
         return self._read(Link.select, statement)  # type: ignore[no-any-return]
 
     def write(self, writes: Writes) -> None:

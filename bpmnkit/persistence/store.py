@@ -43,6 +43,7 @@ class Store:
         self.observers: list[Observer] = []
         self.sealing: list[Callable[[Work], None]] = []  # called as each step's rows are gathered
         self.runners: dict[str, Callable[[Work, JobRow], None]] = {}  # by kind, for jobs that are not waits
+        self.chores: list[Callable[[], bool]] = []  # for executors: each does one batch, and says if more is left
 
     def within(self, connection: sa.Connection) -> "Store":
         joined = copy.copy(self)
