@@ -85,9 +85,10 @@ def _replay(work: Work, held: Held, suspensions: frozenset[str]) -> None:
 
 
 def _fail(store: Store, held: Held, error: BaseException) -> None:
-    held.work = Work(store)
+    held.work, record = Work(store), partial(fail, job=held.job, error=error)
     if not held.lost_race:
         with suppress(Stale):
-            return store.prepare(held.work, partial(fail, job=held.job, error=error))
-    store.finish(held.work.again(), partial(fail, job=held.job, error=error))
+            store.prepare(held.work, record)
+            return
+    store.finish(held.work.again(), record)
     held.stored = True
