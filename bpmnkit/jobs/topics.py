@@ -1,10 +1,11 @@
 """Fetching and locking external tasks by topic."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta
 from functools import cache, partial
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from msgspec import json
@@ -12,7 +13,9 @@ from msgspec import json
 from bpmnkit.checks import check_key, span_micros
 from bpmnkit.errors import InvalidInput, NotFound
 from bpmnkit.jobs import queue, suspension
-from bpmnkit.persistence.database import Transaction
+from bpmnkit.model import MISSING
+from bpmnkit.persistence.correlations import comparable
+from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.instance_rows import SNAPSHOT
 from bpmnkit.persistence.sql import Query, Update, among, param
 from bpmnkit.persistence.store import Store
@@ -20,11 +23,15 @@ from bpmnkit.persistence.tables.base import word
 from bpmnkit.persistence.tables.core import READY, definitions, instances, jobs
 from bpmnkit.persistence.wait_rows import JobRow
 from bpmnkit.persistence.work import Work, merge
-from bpmnkit.runtime.state import Snapshot
+from bpmnkit.runtime.state import Execution, Snapshot
 from bpmnkit.runtime.step import Stale
+from bpmnkit.values import pack
+
+T = TypeVar("T")
 
 LOCK_TASK = Update(jobs, "id", "token", "lease", "due_at", where=queue.HELD, guard=True, status=word("scheduled"))
 _WIDTH = len(jobs.c)
+_FIRST_LOOK = 100
 
 
 @dataclass(frozen=True)
@@ -41,9 +48,14 @@ class Topic:
     processes: Collection[str] | None = None
     definition_ids: Collection[str] | None = None
     version_tag: str | None = None
+    match: Mapping[str, Any] | None = None
+    """Values that the task's variables must all have. No index helps, so each waiting task of the topic is read."""
 
     def __post_init__(self) -> None:
         check_key("business_key", self.business_key)
+        check_key("version_tag", self.version_tag)
+        for name in (*(self.processes or ()), *(self.definition_ids or ())):
+            check_key("a process or definition", name, optional=False)
         check_key("a topic", self.name, optional=False)
         if not self.name:
             raise InvalidInput("a topic needs a name")
@@ -58,7 +70,7 @@ def fetch(
             locked, parked = _lock(store, worker_id, topics, limit, lock)
         except Stale:
             continue
-        details = [(job, _details(store, job, row, topic)) for job, row, topic in locked]
+        details = [(job, _read(store, job, row, partial(_details, topic))) for job, row, topic in locked]
         if locked or not parked:
             return [(job, found) for job, found in details if found]
 
@@ -67,9 +79,12 @@ def _lock(
     store: Store, worker_id: str, topics: Sequence[Topic], limit: int, lock: timedelta
 ) -> tuple[list[tuple[JobRow, Snapshot, Topic]], bool]:
     work, outlook, locked = Work(store), queue.survey(store.db, store.time()), []
+    wanted = [(topic, list(islice(_matching(store, topic), limit)) if topic.match else None) for topic in topics]
     with store.db.transaction() as transaction:
         work.db = transaction
-        found = {job.id: (job, row, topic) for topic in topics for job, row in _ready(transaction, topic, limit)}
+        found = {
+            job.id: (job, row, topic) for topic, ids in wanted for job, row in _ready(transaction, topic, limit, ids)
+        }
         chosen = sorted(found.values(), key=lambda item: (-item[0].priority, item[0].due_at, item[0].id))[:limit]
         for job, row, topic in chosen:
             if row.suspended:
@@ -86,12 +101,31 @@ def _lock(
     return locked, len(locked) < len(chosen)
 
 
-def _ready(transaction: Transaction, topic: Topic, limit: int) -> list[tuple[JobRow, Snapshot]]:
-    lists = {"processes": topic.processes, "definition_ids": topic.definition_ids}
+def _matching(store: Store, topic: Topic) -> Iterator[str]:
+    """The ids of the tasks whose variables match, found before the write lock is taken."""
+    wanted = {name: comparable(pack(name, value, store.settings.limits)) for name, value in (topic.match or {}).items()}
+
+    def matches(_: Work, execution: Execution) -> bool:
+        values = ((execution.lookup(name), text) for name, text in wanted.items())
+        return all(value is not MISSING and comparable(value) == text for value, text in values)
+
+    seen, reach = set(), _FIRST_LOOK
+    while True:
+        for job, row in (ready := _ready(store.db, topic, reach)):
+            if job.id not in seen and _read(store, job, row, matches):
+                yield job.id
+            seen.add(job.id)
+        if len(ready) < reach:
+            return
+        reach *= 10
+
+
+def _ready(db: Database, topic: Topic, limit: int, ids: list[str] | None = None) -> list[tuple[JobRow, Snapshot]]:
+    lists = {"processes": topic.processes, "definition_ids": topic.definition_ids, "ids": ids}
     given = {"business_key": topic.business_key, "version_tag": topic.version_tag}
     given |= {name: json.encode(list(values)).decode() for name, values in lists.items() if values is not None}
     given = {name: value for name, value in given.items() if value is not None}
-    rows = transaction.rows(_query(tuple(given)), topic.name, limit, *given.values())
+    rows = db.rows(_query(tuple(given)), topic.name, limit, *given.values())
     return [(JobRow(*row[:_WIDTH]), Snapshot(*row[_WIDTH:])) for row in rows]
 
 
@@ -103,6 +137,7 @@ def _query(given: tuple[str, ...]) -> Query:
         "version_tag": jobs.c.definition_id.in_(defined.where(definitions.c.version_tag == param("version_tag"))),
         "processes": jobs.c.definition_id.in_(defined.where(among(definitions.c.process, param("processes")))),
         "definition_ids": among(jobs.c.definition_id, param("definition_ids")),
+        "ids": among(jobs.c.id, param("ids")),
     }
     select = (
         sa.select(jobs, *SNAPSHOT)
@@ -115,26 +150,26 @@ def _query(given: tuple[str, ...]) -> Query:
     return Query(select, "topic", "limit", *given)
 
 
-def _details(store: Store, job: JobRow, row: Snapshot, topic: Topic) -> dict[str, Any] | None:
-    """None if the task has been cancelled since."""
+def _read(store: Store, job: JobRow, row: Snapshot, look: Callable[[Work, Execution], T]) -> T | None:
+    """Look at where a task waits. None if it has been cancelled since."""
+
+    def read(work: Work, row: Snapshot | None = None) -> T | None:
+        found = work.find(work.adopt(row) if row else work.instance(job.instance_id or ""), job.segment, job.id)
+        return None if found is None else look(work, found[0])
+
     try:
-        return _read_details(Work(store), job, row, topic)
+        return read(Work(store), row)
     except Stale:
-        return store.read(partial(_read_details, job=job, row=None, topic=topic))
+        return store.read(read)
     except NotFound:
         return None
 
 
-def _read_details(work: Work, job: JobRow, row: Snapshot | None, topic: Topic) -> dict[str, Any] | None:
-    instance = work.adopt(row) if row else work.instance(job.instance_id or "")
-    found = work.find(instance, job.segment, job.id)
-    if found is None:
-        return None
-    execution = found[0]
+def _details(topic: Topic, work: Work, execution: Execution) -> dict[str, Any]:
     visible = execution.variables if topic.local_only else execution.visible()
     names = visible if topic.variables is None else [name for name in topic.variables if name in visible]
     return {
-        "business_key": instance.business_key,
-        "variables": {name: work.fresh(instance, visible[name]) for name in names},
+        "business_key": execution.instance.business_key,
+        "variables": {name: work.fresh(execution.instance, visible[name]) for name in names},
         "properties": execution.element.properties,
     }

@@ -67,5 +67,5 @@ class Watcher:
 
     def _notify(self, ready: set[str]) -> None:
         for key, (topics, callback) in self._waiting.copy().items() if ready else ():
-            if not ready.isdisjoint(topics) and self._waiting.pop(key, None):
+            if not ready.isdisjoint(topics) and self._waiting.pop(key, None) is not None:
                 callback()

@@ -6,7 +6,8 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from bpmnkit import Engine
-from bpmnkit.server import problems
+from bpmnkit.observability import metrics
+from bpmnkit.server import camunda, console, problems, v1
 from bpmnkit.server.gate import Gate
 from bpmnkit.server.site import Authenticate, Site
 
@@ -26,8 +27,27 @@ def create_app(
     `Principal`, or None to refuse.
     """
     hosts = None if allowed_hosts is None else frozenset(host.lower() for host in allowed_hosts)
-    app = FastAPI(title="bpmnkit", version=version("bpmnkit"), openapi_url=None)
-    app.add_middleware(Gate, Site(engine, authenticate, hosts, max_body_bytes))
+    site = Site(engine, authenticate, hosts, max_body_bytes)
+    metrics.enable(engine, site.metrics)
+    app = FastAPI(
+        title="bpmnkit",
+        version=version("bpmnkit"),
+        openapi_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.site = site
+    app.add_middleware(Gate, site)
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.respond)
+    _add_routes(app)
     return app
+
+
+def _add_routes(app: FastAPI) -> None:
+    for router in camunda.ROUTERS:  # first, since routes are tried in order and workers call the most
+        app.include_router(router, prefix="/engine-rest", include_in_schema=False)
+    for router in v1.ROUTERS:
+        app.include_router(router, prefix="/v1")
+    for router in v1.STATUS:  # where monitors look by default
+        app.include_router(router, include_in_schema=False)
+    console.mount(app)

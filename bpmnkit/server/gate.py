@@ -17,12 +17,14 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         scope["bpmnkit.site"], scope["bpmnkit.prefix"] = self._site, scope.get("root_path", "").rstrip("/")
         if refusal := self._refusal(dict(scope["headers"])):
             response = await problems.respond(Request(scope), refusal)
-            return await response(scope, receive, send)
-        await self._app(scope, self._limited(receive), _with_default_headers(send))
+            await response(scope, receive, send)
+        else:
+            await self._app(scope, self._limited(receive), _with_default_headers(send))
 
     def _refusal(self, headers: dict[bytes, bytes]) -> HTTPException | None:
         """A page from elsewhere can reach loopback under a name of its own, which is why names are checked."""

@@ -4,7 +4,6 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -15,10 +14,17 @@ GRACE_SECONDS = 30
 
 
 class Server(uvicorn.Server):
-    def __init__(self, app: ASGIApp, **options: Any) -> None:
-        # Workers poll with pauses between; uvicorn's five seconds would close connections just as they are reused.
-        defaults = {"log_config": None, "access_log": False, "server_header": False, "timeout_keep_alive": 75}
-        super().__init__(uvicorn.Config(app, ws="none", timeout_graceful_shutdown=GRACE_SECONDS, **defaults | options))
+    def __init__(self, app: ASGIApp) -> None:
+        config = uvicorn.Config(
+            app,
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=75,  # workers pause between polls, and five seconds would close what they just reuse
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
+        super().__init__(config)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         waiting.release_all()

@@ -88,8 +88,11 @@ def _failed_step(request: Request, error: ExecutionError) -> ProblemDetails:
 
 def _field(error: dict[str, Any]) -> dict[str, str]:
     place = error["loc"][:1] if error["type"] == "json_invalid" else error["loc"][1:] or error["loc"]
+    if error["loc"][0] == "query":  # a repeated parameter's position says nothing
+        place = place[:1]
     unparsed = isinstance(error.get("input"), bytes)
     detail = "send JSON, with Content-Type: application/json" if unparsed else error["msg"]
+    detail = "this is not supported" if error["type"] == "extra_forbidden" else detail.removeprefix("Value error, ")
     return {"field": ".".join(map(str, place)), "detail": detail}
 
 
@@ -103,7 +106,14 @@ async def respond(request: Request, error: Exception) -> Response:
     problem = describe(request, error)
     body, media_type = dict(problem), MEDIA_TYPE
     if request.scope["path"].removeprefix(request.scope.get("bpmnkit.prefix", "")).startswith("/engine-rest"):
-        kind = "InvalidRequestException" if problem.status == 400 else "RestException"
-        body, media_type = body | {"type": kind, "message": problem.detail, "code": None}, "application/json"
+        body, media_type = _as_camunda(problem), "application/json"
     headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
-    return Response(json.dumps(body), problem.status, headers, media_type)
+    return Response(json.dumps(body), body["status"], headers, media_type)
+
+
+def _as_camunda(problem: ProblemDetails) -> dict[str, Any]:
+    """Its clients read `type` and `message`, and know a lock that is someone else's as a 400."""
+    if problem.status == 409:
+        problem = _problem(400, problem.detail)
+    kind = "InvalidRequestException" if problem.status == 400 else "RestException"
+    return dict(problem) | {"type": kind, "message": problem.detail, "code": None}

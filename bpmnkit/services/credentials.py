@@ -64,6 +64,11 @@ class Principal:
     def name(self) -> str:
         return self.actor.id if self.actor else self.key.name if self.key else "operator"
 
+    @property
+    def identity(self) -> str:
+        """Tells callers apart, where a user and a key may have one name."""
+        return f"user:{self.actor.id}" if self.actor else f"key:{self.key.id if self.key else ''}"
+
     def can_start(self, process: str) -> bool:
         return self.is_operator or process in self.may_start
 
@@ -140,7 +145,7 @@ class Credentials:
             principal = self._redeem(credential)
         else:
             principal = None if credential.startswith(SESSION) else self.verify(credential)
-        return principal and self._issue(SESSION, principal, SESSION_TTL)
+        return self._issue(SESSION, principal, SESSION_TTL) if principal else None
 
     def close_session(self, session: str) -> None:
         self._revoke(passes.delete().where(passes.c.digest == _digest(session)))

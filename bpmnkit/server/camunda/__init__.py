@@ -1,0 +1,5 @@
+"""/engine-rest: the part of Camunda 7's REST API that workers, Camunda Modeler and scripts use."""
+
+from bpmnkit.server.camunda import definitions, external, instances, jobs
+
+ROUTERS = (external.router, definitions.router, instances.router, jobs.router)

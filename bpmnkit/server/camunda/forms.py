@@ -1,0 +1,72 @@
+"""What Camunda's requests and answers look like, variables aside."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+
+from bpmnkit import InvalidInput
+from bpmnkit.server.routing import Given
+
+T = TypeVar("T")
+
+MOST_RESULTS = 50_000
+
+
+def _refuse(value: object) -> object:
+    if value:
+        raise ValueError("this is not supported")
+    return value
+
+
+Unsupported = Annotated[Any, AfterValidator(_refuse)]
+"""For a parameter that clients send empty or false when they do not use it."""
+Milliseconds = Annotated[int, Field(ge=0, le=timedelta(days=365_000) // timedelta(milliseconds=1))]
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Parameters(Given):
+    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: object) -> object:
+        """Clients send null for all that they leave unset."""
+        return {name: value for name, value in given.items() if value is not None} if type(given) is dict else given
+
+
+class Listing(Parameters):
+    first_result: Count = 0
+    max_results: Count | None = None
+    sort_by: str | None = None
+    sort_order: Literal["asc", "desc"] = "asc"
+    without_tenant_id: bool = False  # nothing has a tenant
+
+    def select(
+        self, find: Callable[..., Sequence[T]], orders: Mapping[str, str], keep: Callable[[T], bool] | None = None
+    ) -> Sequence[T]:
+        """`orders` maps each `sortBy` to a field of the records. What `find` cannot filter, `keep` does."""
+        if self.sort_by is not None and self.sort_by not in orders:
+            raise InvalidInput(f"sortBy must be one of {', '.join(orders)}")
+        field, descending = orders.get(self.sort_by or "", "id"), self.sort_order == "desc"
+        end = None if self.max_results is None else self.first_result + self.max_results
+        needed = end if field == "id" and keep is None and end is not None else MOST_RESULTS + 1
+        found = find(limit=min(needed, MOST_RESULTS + 1), order="newest" if descending else "oldest")
+        if len(found) > MOST_RESULTS:
+            raise InvalidInput(f"this query reads over {MOST_RESULTS:,} records; narrow it, or page it in order of id")
+        ordered = sorted(filter(keep, found), key=lambda record: _rank(getattr(record, field)), reverse=descending)
+        return ordered[self.first_result : end]
+
+
+def _rank(value: Any) -> tuple[bool, Any]:
+    return value is None, value
+
+
+def date_text(moment: datetime | None) -> str | None:
+    return None if moment is None else moment.astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "+0000"
+
+
+def span(milliseconds: int) -> timedelta:
+    return timedelta(milliseconds=milliseconds)

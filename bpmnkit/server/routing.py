@@ -1,0 +1,85 @@
+"""What all routes of the API share: the caller is known before the body is read, and nothing given is ignored."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from fastapi import Body, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ConfigDict
+from starlette.datastructures import UploadFile
+
+from bpmnkit import InvalidInput, awaiting
+from bpmnkit.server import auth
+
+
+class Given(BaseModel):
+    """A request's body, or all of its query."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def optional(body: type[Given]) -> Any:
+    """Marks a body that may be left out, as in `Annotated[Claim, optional(Claim)]`."""
+    return Body(default_factory=body)
+
+
+class Route(APIRoute):
+    """For operators and end users."""
+
+    admit: Callable[[Request], Awaitable[object]] = staticmethod(auth.caller)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, takes_query = super().get_route_handler(), bool(self.dependant.query_params)
+
+        async def guarded(request: Request) -> Response:
+            await self.admit(request)
+            if request.scope["query_string"] and not takes_query:
+                raise unsupported("query", *request.query_params)
+            awaiting.home.set(asyncio.get_running_loop())  # async handlers run beside the host's own code
+            return await handle(request)
+
+        return guarded
+
+
+class OperatorRoute(Route):
+    admit = staticmethod(auth.operator)
+
+
+def unsupported(place: str, *names: str) -> RequestValidationError:
+    return RequestValidationError([{"type": "extra_forbidden", "loc": (place, name), "msg": ""} for name in names])
+
+
+_encode = msgspec.json.Encoder(enc_hook=lambda record: vars(record)).encode
+
+
+def to_json(value: object) -> bytes:
+    """Records, and any value that a variable can hold. pydantic would take bytes for UTF-8."""
+    return _encode(value)
+
+
+def reply(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(_encode(value), status, headers, "application/json")
+
+
+async def uploads(request: Request) -> tuple[list[tuple[str, bytes]], dict[str, str]]:
+    """A multipart body's files with their names, and its other fields."""
+    files, fields = [], {}
+    async with request.form() as form:
+        for name, value in form.multi_items():
+            if isinstance(value, UploadFile):
+                files.append((value.filename or name, await value.read()))
+            else:
+                fields[name] = value
+    if not files:
+        raise InvalidInput("send the models as files of a multipart/form-data body, as curl -F file=@order.bpmn does")
+    return files, fields
+
+
+def download(name: str, content: bytes) -> Response:
+    """Never with the file's own media type: a browser would run an uploaded page as one of ours."""
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+    return Response(content, headers=headers, media_type="application/octet-stream")
