@@ -35,7 +35,11 @@ class Parsed(NamedTuple):
 
 def read(sources: Iterable[Source], limits: Limits, draft: bool) -> tuple[list[Parsed], list[Problem]]:
     """All processes of all files and their warnings, or one error with the problems of all."""
-    files = [file for source in sources for file in ([source] if isinstance(source, tuple) else read_sources(source))]
+    files = [
+        file
+        for source in sources
+        for file in ([source] if isinstance(source, tuple) else read_sources(source, limits=limits))
+    ]
     parsed: dict[str, Parsed] = {}
     problems: list[Problem] = []
     warnings: list[Problem] = []
