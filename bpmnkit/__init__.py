@@ -21,9 +21,13 @@ from bpmnkit.limits import Limits
 
 if TYPE_CHECKING:
     from bpmnkit.actor import Actor
+    from bpmnkit.awaiting import HandlerTimeout
     from bpmnkit.engine import Engine
+    from bpmnkit.jobs.outbox import OutboxMessage
     from bpmnkit.jobs.topics import Topic
+    from bpmnkit.runtime.calls import ContractBreach
     from bpmnkit.runtime.context import Context
+    from bpmnkit.services.inbox import InboxMessage
 
 __all__ = [
     "Actor",
@@ -31,14 +35,18 @@ __all__ = [
     "BpmnkitError",
     "Conflict",
     "Context",
+    "ContractBreach",
     "DoNotRetry",
     "Engine",
     "ExecutionError",
     "Forbidden",
+    "HandlerTimeout",
+    "InboxMessage",
     "InvalidInput",
     "Limits",
     "ModelError",
     "NotFound",
+    "OutboxMessage",
     "Problem",
     "RetryAfter",
     "StoreError",
@@ -49,7 +57,11 @@ __all__ = [
 _LAZY = {
     "Actor": "bpmnkit.actor",
     "Context": "bpmnkit.runtime.context",
+    "ContractBreach": "bpmnkit.runtime.calls",
     "Engine": "bpmnkit.engine",
+    "HandlerTimeout": "bpmnkit.awaiting",
+    "InboxMessage": "bpmnkit.services.inbox",
+    "OutboxMessage": "bpmnkit.jobs.outbox",
     "Topic": "bpmnkit.jobs.topics",
 }
 

@@ -8,21 +8,21 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from contextlib import suppress
-from contextvars import Context, ContextVar, copy_context
+from contextvars import ContextVar, copy_context
 from functools import partial
 from queue import Empty, SimpleQueue
 from time import monotonic
 from types import CoroutineType
 from typing import Any, TypeVar
 
+from bpmnkit.errors import ExecutionError
+
 T = TypeVar("T")
 
 home: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("home", default=None)
 """The loop that the current call or executor came from, which is free to run coroutines for it."""
-on_greenlet: ContextVar[bool] = ContextVar("on_greenlet", default=False)
-"""Whether the step runs on that loop itself, inside SQLAlchemy's `run_sync`, so that it must never block."""
-visiting: ContextVar["Visit | None"] = ContextVar("visiting", default=None)
+depth: ContextVar[int] = ContextVar("depth", default=0)
+"""How many steps are waiting for the current code."""
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
@@ -35,103 +35,72 @@ class HandlerTimeout(TimeoutError):
 class Visit:
     """One call that runs elsewhere."""
 
-    def __init__(self) -> None:
-        self.thread = threading.get_ident()
-        self.outer = visiting.get()
-        self.depth: int = self.outer.depth + 1 if self.outer else 0
-        self.over = False
-        self.abandoned = False
-        self.touching = threading.RLock()  # held while the call uses the step's connection
+    def __init__(self, seconds: float | None = None) -> None:
+        self._seconds = seconds
+        self._deadline = None if seconds is None else monotonic() + seconds
         self._errands: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._asking = threading.Lock()
+        self._over = False
+        self.timed_out = False
+        self.pinned = False  # it has the step's connection, so the step cannot go on without it
 
-    def run(self, start: Callable[[Context], Future[T]], seconds: float | None) -> T:
-        context = copy_context()
-        context.run(self._enter)
-        outcome = start(context)
-        outcome.add_done_callback(lambda _: self._errands.put(None))
-        try:
-            self._serve(seconds)
-        except BaseException:
-            with self.touching:
-                self.abandoned = True
-            outcome.cancel()
-            raise
-        finally:
-            self._end()
-        return outcome.result()
+    def call(self, function: Callable[[], Any]) -> Any:
+        """Run it on a thread of its own, and then the coroutine if it returns one."""
+        blocks_home = running_loop() is not None
+        return self.finish(self._wait(on_thread(partial(_away, function, blocks_home)), lambda: None))
+
+    def finish(self, result: Any) -> Any:
+        """What a function returned or, if that is a coroutine, what the coroutine returns."""
+        if type(result) is CoroutineType:
+            outcome: Future[Any] = Future()
+            task = asyncio.run_coroutine_threadsafe(_report(result, outcome), _free_loop())
+            result = self._wait(outcome, task.cancel)
+        self._end()
+        return result
 
     def ask(self, errand: Callable[[], T]) -> Future[T]:
         """Have the step's thread do this."""
         answer: Future[T] = Future()
-        with self.touching:
+        with self._asking:
             self.check()
-            self._errands.put(partial(self._do, errand, answer))
+            self._errands.put(partial(_fulfil, answer, lambda: self.check() or errand()))  # type: ignore[func-returns-value]
         return answer
 
     def check(self) -> None:
-        if self.over or self.abandoned:
-            raise HandlerTimeout("this call is over, and its step has gone on without it")
+        if self._over:
+            raise ExecutionError("this call is over, and its step has gone on without it")
 
-    def _enter(self) -> None:
-        visiting.set(self)
-        on_greenlet.set(False)
-
-    def _do(self, errand: Callable[[], T], answer: Future[T]) -> None:
-        answer.cancel() if self.over else _fulfil(answer, errand)
-
-    def _serve(self, seconds: float | None) -> None:
-        deadline = None if seconds is None else monotonic() + seconds
+    def _wait(self, outcome: Future[T], cancel: Callable[[], object]) -> T:
+        outcome.add_done_callback(lambda _: self._errands.put(None))
         try:
-            while errand := self._next(None if deadline is None else max(deadline - monotonic(), 0)):
+            self._serve()
+            return outcome.result()
+        except BaseException:
+            self._end()
+            cancel()
+            if self.pinned:
+                outcome.exception()
+            raise
+
+    def _serve(self) -> None:
+        try:
+            while errand := self._errands.get(timeout=self._deadline and max(self._deadline - monotonic(), 0)):
                 errand()
         except Empty:
-            raise HandlerTimeout(f"it took longer than its timeout of {seconds:g} s") from None
-
-    def _next(self, timeout: float | None) -> Callable[[], None] | None:
-        if not on_greenlet.get():
-            return self._errands.get(timeout=timeout)
-        from sqlalchemy.util import await_only
-
-        return await_only(asyncio.wrap_future(_on_thread(partial(self._errands.get, timeout=timeout), Context())))
+            self.timed_out = True
+            raise HandlerTimeout(f"it took longer than its timeout of {self._seconds:g} s") from None
 
     def _end(self) -> None:
-        with self.touching:
-            self.over = True
-        with suppress(Empty):
-            while True:
-                if errand := self._errands.get_nowait():
-                    errand()
+        with self._asking:
+            self._over = True
+        while not self._errands.empty():
+            if errand := self._errands.get():
+                errand()  # which now refuses
 
 
-def resolve(result: Any, seconds: float | None = None) -> Any:
-    """What a function returned or, if that is a coroutine, what the coroutine returns."""
-    if type(result) is not CoroutineType:
-        return result
-    visit, loop = Visit(), home.get()
-    if loop is None or not loop.is_running() or (loop is running_loop() and not on_greenlet.get()):
-        loop = _background(visit.depth)
-    return visit.run(lambda context: context.run(_on_loop, result, loop), seconds)
-
-
-def run_for(seconds: float, function: Callable[[], Any]) -> Any:
-    """Call it on a thread of its own, and stop waiting after so long. The thread cannot be stopped."""
-    blocks_home = running_loop() is not None and not on_greenlet.get()
-
-    def start(context: Context) -> Future[Any]:
-        if blocks_home:
-            context.run(home.set, None)
-        return _on_thread(lambda: resolve(function(), seconds), context)
-
-    return Visit().run(start, seconds)
-
-
-def callers() -> list[int]:
-    """This thread, and those that wait for the code that runs on it."""
-    threads, visit = [threading.get_ident()], visiting.get()
-    while visit is not None and not visit.over:
-        threads.append(visit.thread)
-        visit = visit.outer
-    return threads
+def resolve(result: Any) -> Any:
+    """`Visit.finish`, for code that asks nothing of its step."""
+    return Visit().finish(result) if type(result) is CoroutineType else result
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
@@ -141,26 +110,10 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
         return None
 
 
-def _on_loop(coroutine: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop) -> Future[T]:
-    home.set(None)  # a synchronous call from the coroutine would block this loop
+def on_thread(function: Callable[[], T]) -> Future[T]:
     outcome: Future[T] = Future()
-    task = asyncio.run_coroutine_threadsafe(_report(coroutine, outcome), loop)
-    outcome.add_done_callback(lambda _: outcome.cancelled() and task.cancel())
-    return outcome
-
-
-async def _report(coroutine: Coroutine[Any, Any, T], outcome: Future[T]) -> None:
-    try:
-        settle = partial(outcome.set_result, await coroutine)
-    except BaseException as error:  # `sys.exit` in a task would stop the loop
-        settle = partial(outcome.set_exception, error)
-    if outcome.set_running_or_notify_cancel():
-        settle()
-
-
-def _on_thread(function: Callable[[], T], context: Context) -> Future[T]:
-    outcome: Future[T] = Future()
-    threading.Thread(target=context.run, args=(_fulfil, outcome, function), name="bpmnkit-call", daemon=True).start()
+    arguments = (_fulfil, outcome, function)
+    threading.Thread(target=copy_context().run, args=arguments, name="bpmnkit-call", daemon=True).start()
     return outcome
 
 
@@ -172,13 +125,34 @@ def _fulfil(outcome: Future[T], function: Callable[[], T]) -> None:
             outcome.set_exception(error)
 
 
-def _background(depth: int) -> asyncio.AbstractEventLoop:
-    """A shared loop. A coroutine that calls the engine synchronously blocks its own, so each depth has one."""
+def _away(function: Callable[[], T], blocks_home: bool) -> T:
+    depth.set(depth.get() + 1)
+    if blocks_home:
+        home.set(None)
+    return function()
+
+
+async def _report(coroutine: Coroutine[Any, Any, T], outcome: Future[T]) -> None:
+    depth.set(depth.get() + 1)
+    home.set(None)  # a synchronous call from the coroutine blocks this loop
+    try:
+        outcome.set_result(await coroutine)
+    except asyncio.CancelledError:  # which must not look to the step's caller like its own cancellation
+        outcome.set_exception(RuntimeError("the coroutine was cancelled"))
+    except BaseException as error:  # `sys.exit` in a task would stop the loop
+        outcome.set_exception(error)
+
+
+def _free_loop() -> asyncio.AbstractEventLoop:
+    """Home, or else a shared loop. A coroutine that calls the engine blocks its own, so each depth has one."""
+    loop = home.get()
+    if loop is not None and loop.is_running() and loop is not running_loop():
+        return loop
     with _starting:
-        if depth not in _loops:
-            loop = _loops[depth] = asyncio.new_event_loop()
+        if depth.get() not in _loops:
+            loop = _loops[depth.get()] = asyncio.new_event_loop()
             threading.Thread(target=loop.run_forever, name="bpmnkit-loop", daemon=True).start()
-        return _loops[depth]
+        return _loops[depth.get()]
 
 
 def _after_fork() -> None:

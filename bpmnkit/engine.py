@@ -2,54 +2,65 @@
 
 import copy
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from datetime import UTC, timedelta, tzinfo
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, cast
+from weakref import WeakSet
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from bpmnkit import records, runtime, tasks
+from bpmnkit.application.aio import AwaitingEngine
+from bpmnkit.application.bindings import Bindings
+from bpmnkit.application.transactions import connection_of
 from bpmnkit.checks import check_count, check_key, span_micros
-from bpmnkit.clock import Clock, system_time, to_micros
+from bpmnkit.clock import Clock, system_time, to_datetime, to_micros
 from bpmnkit.errors import InvalidInput
-from bpmnkit.jobs import executor, outbox
+from bpmnkit.jobs import executor, inbox, outbox
 from bpmnkit.jobs.queue import Selection
 from bpmnkit.jobs.watcher import Watcher
 from bpmnkit.limits import Limits
-from bpmnkit.model import Environment
+from bpmnkit.model import Process
 from bpmnkit.persistence import schema
 from bpmnkit.persistence.pool import Pool
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
-from bpmnkit.runtime.registry import Registry
 from bpmnkit.runtime.step import Settings
-from bpmnkit.services import deployment, messages
+from bpmnkit.services import deployment, messages, starting
+from bpmnkit.services.credentials import Credentials
 from bpmnkit.services.definitions import Definitions
 from bpmnkit.services.external import External
 from bpmnkit.services.history import History
+from bpmnkit.services.inbox import TTL, Inbox, InboxMessage, publish
 from bpmnkit.services.instances import Instances, record_of
 from bpmnkit.services.jobs import LEASE, Incidents, Jobs
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+    from bpmnkit.application.aio_types import AsyncEngine
+
+Target = str | sa.URL | sa.Engine | None
 Variables = Mapping[str, Any]
 
+OPEN: "WeakSet[Engine]" = WeakSet()  # where a notebook finds the engine that a record came from
 
-class Engine:
+
+class Engine(Bindings):
     """Runs processes on a database, given as a URL or a SQLAlchemy engine. Without one, it lives in memory."""
 
     def __init__(
         self,
-        database: str | sa.URL | sa.Engine | None = None,
+        database: Target = None,
         *,
         clock: Clock | None = None,
         timezone: str | tzinfo = "UTC",
         history: bool = True,
         limits: Limits | None = None,
     ) -> None:
-        self._registry = Registry()
+        super().__init__()
         settings = Settings(self._registry, limits or Limits(), _zone(timezone), history)
         pool = Pool(database)
         try:
@@ -59,10 +70,12 @@ class Engine:
             raise
         store = Store(pool, settings, (lambda: to_micros(clock.now())) if clock else system_time)
         outbox.install(store)
+        inbox.install(store)
         self._watcher = Watcher(store)
         self._desk = tasks.install(store)
         self._serve(store)
         self._executors: list[executor.Executor] = []
+        OPEN.add(self)
 
     def _serve(self, store: Store) -> None:
         self._store = store
@@ -74,21 +87,36 @@ class Engine:
         self.tasks = tasks.Tasks(store, self._desk)
         self.sla = tasks.Slas(store, self._desk)
         self.history = History(store)
+        self.inbox = Inbox(store)
+        self.credentials = Credentials(store)
 
     @property
     def in_memory(self) -> bool:
         return self._store.db.pool.in_memory
 
+    @property
+    def timezone(self) -> tzinfo:
+        return self._store.settings.timezone
+
+    def now(self) -> datetime:
+        """The time by this engine's clock."""
+        return to_datetime(self._store.time())
+
+    @cached_property
+    def aio(self) -> "AsyncEngine":
+        """The same API for asyncio. `async def` handlers that a call reaches run on the caller's event loop."""
+        return cast("AsyncEngine", AwaitingEngine(self))
+
     def within(self, transaction: "sa.Connection | Session") -> Self:
         """The same API inside the caller's transaction: its changes commit or roll back with the caller's own."""
         view = copy.copy(self)
-        view._serve(
-            self._store.within(transaction if isinstance(transaction, sa.Connection) else transaction.connection())
-        )
+        vars(view).pop("aio", None)
+        view._serve(self._store.within(connection_of(transaction)))
         return view
 
     def close(self) -> None:
         """Stop this engine's executors and close its connections."""
+        OPEN.discard(self)
         while self._executors:
             self._executors.pop().stop()
         self._store.db.pool.close()
@@ -99,40 +127,21 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    # The application's code
+    # For tools
 
-    def handler(self, name: str) -> Callable[[Function], Function]:
-        """Register a function for `${name}`, for a `camunda:class` of that name, or for the element with that id."""
-        check_key("a handler's name", name, optional=False)
+    def sandbox(self, database: Target = None, *, clock: Clock | None = None) -> "Engine":
+        """A new engine on another database, with this one's code and rules but no relay or task subscriber."""
+        settings = self._store.settings
+        other = Engine(database, clock=clock, timezone=settings.timezone, limits=settings.limits)
+        other._registry.copy_from(self._registry)
+        for rules in ("policy", "contracts", "terms", "escalations"):
+            setattr(other._desk, rules, copy.copy(getattr(self._desk, rules)))
+        return other
 
-        def register(function: Function) -> Function:
-            self._registry.handlers[name] = function
-            return function
-
-        return register
-
-    def topic(self, name: str) -> Callable[[Function], Function]:
-        """Register a function that serves the external tasks of a topic, so that they need no separate worker."""
-        check_key("a topic", name, optional=False)
-
-        def register(function: Function) -> Function:
-            self._registry.topics[name] = function
-            return function
-
-        return register
-
-    def fallback_handler(self, function: Function) -> Function:
-        """Register a function for whatever has no handler of its own. It finds the name asked for in `ctx.name`."""
-        self._registry.fallback = function
-        return function
-
-    def expose(self, name: str, value: Any) -> None:
-        """Let expressions use an object, as in `${pricing.quote(amount)}`."""
-        self._registry.exposed[name] = value
-
-    def script_language(self, name: str, run: Callable[[str, Environment], Any]) -> None:
-        """Run scripts of this `scriptFormat` by calling `run(source, environment)`."""
-        self._registry.languages[name.lower()] = run
+    def adapt(self, definition_id: str, change: Callable[[Process], Process]) -> None:
+        """Run a changed graph for a definition, in this object only. The store keeps the model as it was deployed."""
+        found = self._store.catalog.get(self._store.db, definition_id)
+        self._store.catalog.compiled[found.id] = replace(found, process=change(found.process))
 
     # Processes
 
@@ -156,8 +165,12 @@ class Engine:
         version: int | None = None,
         before: Sequence[str] = (),
         started_by: str | None = None,
+        idempotency_key: str | None = None,
     ) -> records.Instance:
-        """Start an instance, and run it until it waits or ends."""
+        """Start an instance, and run it until it waits or ends.
+
+        A process starts once for each `idempotency_key`. Later calls return that instance, as it is by then.
+        """
         if business_key is not None or started_by is not None:
             check_key("business_key", business_key)
             check_key("started_by", started_by)
@@ -166,15 +179,19 @@ class Engine:
             definition = work.find_definition(process, version=version)
             return record_of(work, runtime.start(work, definition, variables, business_key, before=before))
 
-        return self._store.run(step, started_by)
+        return self._store.run(
+            step if idempotency_key is None else starting.once(process, idempotency_key, step), started_by
+        )
 
-    def start_many(self, process: str, variables: Iterable[Variables | None]) -> list[records.Instance]:
+    def start_many(
+        self, process: str, variables: Iterable[Variables | None], *, business_keys: Iterable[str | None] | None = None
+    ) -> list[records.Instance]:
         """Start one instance for each set of variables, in one transaction."""
-        each = list(variables)
+        each = starting.paired(variables, business_keys)
 
         def step(work: Work) -> list[records.Instance]:
             definition = work.find_definition(process)
-            return [record_of(work, runtime.start(work, definition, one)) for one in each]
+            return [record_of(work, runtime.start(work, definition, one, key)) for one, key in each]
 
         return self._store.run(step)
 
@@ -202,6 +219,26 @@ class Engine:
 
         return self._store.run(step)
 
+    def publish(
+        self,
+        name: str,
+        *,
+        business_key: str | None = None,
+        instance_id: str | None = None,
+        match: Variables | None = None,
+        variables: Variables | None = None,
+        message_id: str | None = None,
+        ttl: timedelta = TTL,
+    ) -> InboxMessage:
+        """Like `correlate`, but a message that has no receiver yet waits in the inbox for up to `ttl`.
+
+        A message with the name and `message_id` of an earlier one is dropped.
+        """
+        message = messages.Message(
+            name=name, business_key=business_key, instance_id=instance_id, match=match, variables=variables
+        )
+        return self._store.run(lambda work: publish(work, message, message_id, ttl))
+
     def signal(self, name: str, variables: Variables | None = None) -> int:
         """Broadcast a signal, and count its receivers."""
         check_key("the signal's name", name, optional=False)
@@ -211,7 +248,7 @@ class Engine:
 
     def run_until_idle(self, *, lease: timedelta = LEASE) -> int:
         """Run all jobs that are due on this thread, and those that follow from them. Counts the attempts."""
-        return executor.run_until_idle(self._store, _EVERYTHING, _seconds(lease))
+        return executor.run_until_idle(self._own_store(), _EVERYTHING, _seconds(lease))
 
     def executor(
         self,
@@ -221,12 +258,17 @@ class Engine:
         processes: Collection[str] | None = None,
         priorities: range | None = None,
     ) -> executor.Executor:
-        """Run jobs in the background, as a context manager. `lease` is how long a dead worker's jobs stay locked."""
+        """Run jobs in the background, in `with` or `async with`. A dead worker's jobs stay locked for `lease`."""
         check_count("concurrency", concurrency, minimum=1, maximum=10_000)
         self._executors.append(
-            executor.Executor(self._store, Selection(processes, priorities), concurrency, _seconds(lease))
+            executor.Executor(self._own_store(), Selection(processes, priorities), concurrency, _seconds(lease))
         )
         return self._executors[-1]
+
+    def _own_store(self) -> Store:
+        if self._store.db is not self._store.db.pool:
+            raise InvalidInput("jobs run after the commit, so run them on the engine itself and not `within`")
+        return self._store
 
 
 _EVERYTHING = Selection()

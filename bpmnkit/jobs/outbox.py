@@ -31,7 +31,7 @@ class OutboxMessage:
     payload: Any = field(repr=False)
     attempt: int
     instance_id: str | None
-    _step: Work = field(repr=False, compare=False)
+    _step: Work = field(repr=False, compare=False)  # a concurrency limit asks whether the job may go back
 
 
 def install(store: Store) -> None:

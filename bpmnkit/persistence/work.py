@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 from msgspec import json
 from msgspec.structs import astuple
 
-from bpmnkit.errors import Conflict, NotFound
+from bpmnkit.errors import Conflict, DoNotRetry, NotFound
 from bpmnkit.model import TaskData
 from bpmnkit.persistence import instance_rows, outbox_rows, wait_rows
 from bpmnkit.persistence.database import Database, Transaction
@@ -21,12 +23,18 @@ from bpmnkit.values import Packed
 if TYPE_CHECKING:
     from bpmnkit.persistence.store import Store
 
+_IN_ERROR = 3  # libpq's PQTRANS_INERROR
+_MOST_LOCKS = 64  # PostgreSQL's share for one transaction; a caller who needs more is no double click
+_locks_taken: WeakKeyDictionary[sa.RootTransaction, int] = WeakKeyDictionary()
+
 
 class Work(Step):
     job_id: str | None = None  # the job that this step finishes, whose row it removes under the job's lease
     transaction: Transaction | None = None  # open once a handler has asked for the connection
     sending = False
     outbox_keys: set[str] | None = None
+    receiving: list[tuple[Execution, Wait]] | None = None  # the waits that look in the inbox after the commit
+    _began: sa.RootTransaction | None = None
     _ending: ExitStack | None = None
     _held: ExitStack | None = None
 
@@ -39,6 +47,11 @@ class Work(Step):
         self.saved: dict[str, Snapshot] = {}
         self.blobs: set[str] = set()
         self.after_commit: list[Callable[[], None]] = []
+
+    @property
+    def joined(self) -> bool:
+        """Whether the step is part of a caller's transaction, which commits later or never."""
+        return self.store.db is not self.db.pool
 
     def add(self, write: Write, *row: Any) -> None:
         """Store a row with this step."""
@@ -79,7 +92,15 @@ class Work(Step):
     def hold(self, key: str) -> None:
         """Until this attempt ends, keep this process's other callers from the same thing, such as one wait."""
         self._held = self._held or ExitStack()
-        self._held.enter_context(self.store.locks.hold(key))
+        if not self.joined:
+            self._held.enter_context(self.store.locks.hold(key))
+            return
+        # The holder may be waiting for rows that the caller's transaction has already.
+        self._held.enter_context(self.store.locks.hold(key, patience=2))
+        with self.db.transaction() as transaction:  # only the database's lock lasts until the caller commits
+            if (root := transaction.connection.get_transaction()) and _locks_taken.setdefault(root, 0) < _MOST_LOCKS:
+                _locks_taken[root] += 1
+                transaction.lock(key)
 
     def release(self) -> None:
         if self._held is not None:
@@ -91,8 +112,22 @@ class Work(Step):
         if self.transaction is None:
             ending = ExitStack()
             self.db = self.transaction = ending.enter_context(self.db.transaction(shared=True))
-            self._ending = ending
+            self._ending, self._began = ending, self.transaction.connection.get_transaction()
+            guard = (self.transaction.connection, "commit", partial(_refuse_commit))
+            sa.event.listen(*guard)
+            ending.callback(sa.event.remove, *guard)
         return self.transaction.connection
+
+    def harm_to_transaction(self) -> str | None:
+        """Why the step cannot go on in the transaction that a handler has used."""
+        if self.transaction is None or self.transaction.connection.invalidated:
+            return None
+        if not (self._began and self._began.is_active):
+            return "the handler ended the transaction of ctx.connection, which only its step may do"
+        status = getattr(self.transaction.connection.connection.driver_connection, "info", None)
+        if status is not None and status.transaction_status == _IN_ERROR:
+            return "a statement on ctx.connection failed, and took the step's transaction with it"
+        return None
 
     def end_transaction(self, error: BaseException | None = None) -> None:
         """Commit, or with an error roll back."""
@@ -107,6 +142,7 @@ class Work(Step):
         work.replay(self)
         if self.transaction is not None:
             work.db, work.transaction, work._ending = self.db, self.transaction, self._ending
+            work._began = self._began
         elif work.recorded:
             work.recorded = {key: call for key, call in work.recorded.items() if not call._used_connection}
         return work
@@ -155,6 +191,10 @@ class Work(Step):
 
     def read_task(self, id: str) -> TaskData:
         return self.store.read_task(self, id)
+
+
+def _refuse_commit(_: sa.Connection) -> None:
+    raise DoNotRetry("a handler must not commit ctx.connection; its writes commit with the step")
 
 
 def merge(works: Iterable[Work]) -> Writes:

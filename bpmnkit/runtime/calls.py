@@ -1,11 +1,24 @@
 """Calling the application's code, and not calling it again when a step is replayed."""
 
 from copy import deepcopy
+from functools import partial
+from types import CoroutineType
+from typing import TYPE_CHECKING, Any, cast
 
+from bpmnkit.errors import DoNotRetry
 from bpmnkit.runtime.context import Context
 from bpmnkit.runtime.registry import HandlerFunction
+from bpmnkit.runtime.run import failure
 from bpmnkit.runtime.step import Stale
-from bpmnkit.values import pack, same
+from bpmnkit.values import Packed, pack, same
+
+if TYPE_CHECKING:
+    from bpmnkit.awaiting import Visit
+    from bpmnkit.persistence.work import Work
+
+
+class ContractBreach(DoNotRetry):
+    """A handler's inputs or outputs do not fit its models. No error event catches this, and no retry follows."""
 
 
 def call(function: HandlerFunction, ctx: Context) -> None:
@@ -17,13 +30,47 @@ def call(function: HandlerFunction, ctx: Context) -> None:
     if step.recorded and _reuse(ctx, step.recorded):
         return
     try:
-        ctx._result = function(ctx)
+        result = function(ctx)
+        ctx._result = _send_away(ctx).finish(result) if type(result) is CoroutineType else result
+    except ContractBreach as breach:
+        raise failure(ctx._execution, breach) from breach
     except Exception as error:
         ctx._error = error
+    if ctx._used_connection and (harm := cast("Work", step).harm_to_transaction()):
+        raise failure(ctx._execution, harm) from ctx._error
     if ctx.task is not None:
         ctx._left = deepcopy(ctx.task)
     if ctx._lent:
         _keep_changes_in_place(ctx)
+
+
+def to_the_end(function: HandlerFunction, ctx: Context) -> Any:
+    """For a wrapper that must outlast the handler's coroutine."""
+    result = function(ctx)
+    return _send_away(ctx).finish(result) if type(result) is CoroutineType else result
+
+
+def against_the_clock(function: HandlerFunction, seconds: float, blocking: bool, ctx: Context) -> Any:
+    """A call that times out leaves nothing in `ctx`."""
+    twin = ctx._twin()
+    visit = _send_away(twin, seconds)
+    try:
+        return visit.call(partial(function, twin)) if blocking else visit.finish(function(twin))
+    finally:
+        ctx._used_connection = twin._used_connection
+        if not visit.timed_out:
+            ctx._take_over(twin, twin.task)
+
+
+def _send_away(ctx: Context, seconds: float | None = None) -> "Visit":
+    from bpmnkit.awaiting import Visit
+
+    if cast("Work", ctx._step).joined:  # only this thread may read through the caller's connection
+        for name, stored in ctx._execution.visible().items():
+            if type(stored) is Packed and not stored.body:
+                ctx._lend(name, stored)
+    ctx._visit = Visit(seconds)
+    return ctx._visit
 
 
 def _keep_changes_in_place(ctx: Context) -> None:
@@ -45,11 +92,7 @@ def _reuse(ctx: Context, recorded: dict[str, Context]) -> bool:
         if earlier._used_connection:
             raise Stale  # its writes must be rolled back before it runs again
         return False
-    task = ctx.task
-    vars(ctx).update(vars(earlier), _step=ctx._step, _execution=ctx._execution, task=task)
-    if task is not None:
-        for field in task.__struct_fields__:
-            setattr(task, field, deepcopy(getattr(earlier._left, field)))
+    ctx._take_over(earlier, earlier._left)
     return True
 
 

@@ -1,10 +1,12 @@
 """What a handler is given, which is also the record of its call."""
 
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from copy import copy, deepcopy
 from hashlib import blake2b
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
+from bpmnkit.errors import StoreError
 from bpmnkit.ids import new_id
 from bpmnkit.model import MISSING, TaskData
 from bpmnkit.runtime.outbox import Outbox, Sent
@@ -15,6 +17,12 @@ from bpmnkit.values import Packed, check_name, pack
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from bpmnkit.awaiting import Visit
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+LOOP_PATIENCE_SECONDS = 2  # whoever has the database's lock may need the loop that is blocked in waiting for it
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
@@ -41,6 +49,7 @@ class Context(MutableMapping[str, Any]):
     _error: Exception | None = None
     _used_connection = False
     _sent: list[Sent] | tuple[()] = ()
+    _visit: "Visit | None" = None  # set if the handler runs on another thread than its step
 
     def __init__(self, step: Step, execution: Execution, element_id: str, name: str) -> None:
         self._step = step
@@ -93,6 +102,8 @@ class Context(MutableMapping[str, Any]):
 
     def _lend(self, name: str, stored: Packed) -> Any:
         if name not in self._lent or self._lent[name][1] is not stored:
+            if self._visit is not None and not stored.body:
+                self._visit.check()
             self._lent = {**self._lent, name: (self._step.fresh(self._execution.instance, stored), stored)}
         return self._lent[name][0]
 
@@ -133,8 +144,45 @@ class Context(MutableMapping[str, Any]):
     @property
     def connection(self) -> "Connection":
         """A SQLAlchemy connection whose writes commit with this step, or not at all."""
+        if self._visit is None:
+            return self._connect()
+        from bpmnkit.awaiting import running_loop
+
+        try:
+            return self._visit.ask(self._connect).result(LOOP_PATIENCE_SECONDS if running_loop() else None)
+        except TimeoutError:
+            raise StoreError("ctx.connection blocked the event loop; use `await ctx.run_sync(function)`") from None
+
+    async def run_sync(
+        self, function: Callable[Concatenate["Connection", P], T], /, *arguments: P.args, **keywords: P.kwargs
+    ) -> T:
+        """In an `async def` handler: call `function(ctx.connection, ...)` without blocking the event loop."""
+        from asyncio import wrap_future
+
+        def errand() -> T:
+            return function(self._connect(), *arguments, **keywords)
+
+        return errand() if self._visit is None else await wrap_future(self._visit.ask(errand))
+
+    def _connect(self) -> "Connection":
         self._used_connection = True
+        if self._visit is not None:
+            self._visit.pinned = True
         return self._step.connection()
+
+    def _twin(self) -> "Context":
+        """A copy for a call that may be abandoned, whose later changes must reach nothing."""
+        twin = copy(self)
+        twin._key, twin._reads, twin._writes, twin.task = self.idempotency_key, {}, {}, deepcopy(self.task)
+        return twin
+
+    def _take_over(self, other: "Context", its_task: TaskData | None) -> None:
+        """Make another call's outcome this one's."""
+        task = self.task
+        vars(self).update(vars(other), _step=self._step, _execution=self._execution, task=task)
+        if task is not None:
+            for field in task.__struct_fields__:
+                setattr(task, field, deepcopy(getattr(its_task, field)))
 
 
 def _assign_keys(step: Step) -> None:

@@ -19,3 +19,11 @@ class Registry:
         self.exposed: dict[str, Any] = {}
         self.languages: dict[str, Callable[[str, Environment], Any]] = {}
         self.fallback: HandlerFunction | None = None  # serves whatever has no handler of its own
+
+    def copy_from(self, other: "Registry") -> None:
+        """All but the relays, which reach the outside world."""
+        self.handlers.update(other.handlers)
+        self.topics.update(other.topics)
+        self.exposed.update(other.exposed)
+        self.languages.update(other.languages)
+        self.fallback = other.fallback

@@ -1,135 +1,54 @@
-"""Finding a message's receivers, and delivering it."""
+"""Delivering a message to those who wait for it now."""
 
-from collections.abc import Iterator, Mapping
-from functools import cache
-from typing import Any
-
-import sqlalchemy as sa
-from msgspec import Struct
+from collections.abc import Iterator
 
 from bpmnkit import runtime
-from bpmnkit.checks import check_key
 from bpmnkit.errors import Conflict, NotFound
-from bpmnkit.model import MISSING
-from bpmnkit.persistence.correlations import comparable, digest
-from bpmnkit.persistence.sql import Query, param, starting_with
-from bpmnkit.persistence.tables.base import word
-from bpmnkit.persistence.tables.core import correlations, instances, subscriptions
+from bpmnkit.persistence.receivers import Message, receivers, start_event
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Instance, Subscription
-from bpmnkit.values import check_name, pack
 
-_s, _c, _i = subscriptions.c, correlations.c, instances.c
-_PAGE = 100
-_NAMED = sa.select(*(_s[name] for name in Subscription._fields)).where(_s.kind == word("message"))
-_START = Query(_NAMED.where(_s.name.concat(word("")) == param("name"), _s.instance_id.is_(None)), "name")
-_HOLDERS = sa.select(_c.id).where(starting_with(_c.id, param("key"))).limit(_PAGE).subquery()
-_HOW_COMMON = Query(sa.select(sa.func.count()).select_from(_HOLDERS), "key")
-
-
-class Message(Struct, frozen=True, kw_only=True):
-    name: str
-    business_key: str | None = None
-    instance_id: str | None = None
-    match: Mapping[str, Any] | None = None
-    variables: Mapping[str, Any] | None = None
-
-    def __post_init__(self) -> None:
-        check_key("the message's name", self.name, optional=False)
-        check_key("business_key", self.business_key)
-        check_key("instance_id", self.instance_id)
-
-    def __str__(self) -> str:
-        """Names what was asked for, but no variable's value."""
-        given = {
-            "business key": self.business_key,
-            "instance": self.instance_id,
-            "matching": sorted(self.match or ()) or None,
-        }
-        return ", ".join([f"message {self.name!r}", *(f"{what} {value!r}" for what, value in given.items() if value)])
+__all__ = ["Message", "deliver_all", "deliver_one", "deliver_to_one_of"]
 
 
 def deliver_one(work: Work, message: Message) -> Instance:
-    """To the one receiver that waits, or else to a start event."""
-    found = receivers(work, message)
+    if reached := deliver_to_one_of(work, message, receivers(work, message)):
+        return reached
+    raise NotFound(f"nothing waits for {message}; `publish` keeps a message until its receiver waits")
+
+
+def deliver_to_one_of(work: Work, message: Message, found: Iterator[Subscription]) -> Instance | None:
+    """To the one receiver that was found, or else to a start event."""
     first = next(found, None)
     if first is None:
-        if started := _start(work, message):
-            return started
-        raise NotFound(f"nothing waits for {message}; `publish` keeps a message until its receiver waits")
+        return _start(work, message)
     if next(found, None):
-        raise Conflict(f"several receivers wait for {message}; narrow it down, or pass all=True")
+        raise Conflict(f"several receivers wait for {message}; narrow it down, or `correlate` with all=True")
     work.hold(first.id)
-    execution, wait = work.waiting(first.instance_id or "", first.segment, first.id)
-    runtime.resume(work, execution, wait, message.variables)
-    return execution.instance
+    return _resume(work, message, first)
 
 
 def deliver_all(work: Work, message: Message) -> list[Instance]:
     reached = {}
-    for subscription in list(receivers(work, message)):
+    found = list(receivers(work, message))
+    if found:
+        work.hold(found[0].id)  # enough to make a repeat of this call wait
+    for subscription in found:
         if subscription.id not in work.closed:  # by an earlier receiver
-            execution, wait = work.waiting(subscription.instance_id or "", subscription.segment, subscription.id)
-            runtime.resume(work, execution, wait, message.variables)
-            reached[execution.instance.id] = execution.instance
+            reached[subscription.instance_id] = _resume(work, message, subscription)
     started = _start(work, message)
     return [*reached.values(), *([started] if started else [])]
 
 
+def _resume(work: Work, message: Message, subscription: Subscription) -> Instance:
+    execution, wait = work.waiting(subscription.instance_id or "", subscription.segment, subscription.id)
+    runtime.resume(work, execution, wait, message.variables)
+    return execution.instance
+
+
 def _start(work: Work, message: Message) -> Instance | None:
-    if message.instance_id is None:
-        for row in work.db.rows(_START, message.name):
-            start = Subscription(*row)
-            definition = work.definition(start.definition_id)
-            work.find_definition(definition.process.id, version=definition.version)  # refuses a suspended one
-            return runtime.start(work, definition, message.variables, message.business_key, event=start.element_id)
-    return None
-
-
-def receivers(work: Work, message: Message) -> Iterator[Subscription]:
-    """The running instances' waits that fit, read lazily through the narrowest index."""
-    wanted = {}
-    for name, value in (message.match or {}).items():
-        check_name(name)
-        wanted[name] = comparable(pack(name, value, work.settings.limits))
-    given = {"instance_id": message.instance_id, "business_key": message.business_key, "key": _rarest(work, wanted)}
-    given = {name: value for name, value in given.items() if value is not None}
-    query, after = _candidates(tuple(given)), ""
-    while rows := work.db.rows(query, message.name, after, *given.values()):
-        for row in rows:
-            subscription = Subscription(*row)
-            if not wanted or work.store.read(lambda reading: _sees(reading, subscription, wanted)):  # noqa: B023
-                yield subscription
-        if len(rows) < _PAGE:
-            return
-        after = rows[-1][0]
-
-
-def _rarest(work: Work, wanted: dict[str, str]) -> str | None:
-    keys = [digest(name, value) for name, value in wanted.items()]
-    return min(keys, key=lambda key: work.db.rows(_HOW_COMMON, key)) if len(keys) > 1 else next(iter(keys), None)
-
-
-def _sees(work: Work, subscription: Subscription, wanted: dict[str, str]) -> bool:
-    found = work.find(work.instance(subscription.instance_id or ""), subscription.segment, subscription.id)
-    return found is not None and all(
-        (value := found[0].lookup(name)) is not MISSING and comparable(value) == text for name, text in wanted.items()
-    )
-
-
-@cache
-def _candidates(given: tuple[str, ...]) -> Query:
-    # A name may have a million waits. Where anything else is known, an expression hides the name's index.
-    name, id = (_s.name.concat(word("")), _s.id.concat(word(""))) if given else (_s.name, _s.id)
-    select = _NAMED.join(instances, _i.id == _s.instance_id).where(
-        name == param("name"), id > param("after"), ~_i.suspended
-    )
-    if "instance_id" in given:
-        select = select.where(_s.instance_id == param("instance_id"))
-    if "business_key" in given:
-        select = select.where(_i.business_key == param("business_key"))
-    if "key" in given:
-        below = (_s.segment >= _c.segment) & (_s.segment < _c.segment.concat(word("0")))  # "/" sorts just before "0"
-        select = select.join(correlations, (_c.instance_id == _s.instance_id) & below)
-        select = select.where(starting_with(_c.id, param("key"))).group_by(*_NAMED.selected_columns)
-    return Query(select.order_by(id).limit(_PAGE), "name", "after", *given)
+    if (start := start_event(work, message)) is None:
+        return None
+    definition = work.definition(start.definition_id)
+    work.find_definition(definition.process.id, version=definition.version)  # refuses a suspended one
+    return runtime.start(work, definition, message.variables, message.business_key, event=start.element_id)

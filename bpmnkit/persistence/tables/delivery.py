@@ -1,6 +1,6 @@
 """The tables of the inbox and the outbox. A message in the outbox is a job."""
 
-from sqlalchemy import BigInteger, Boolean, Column, Table, Text
+from sqlalchemy import BigInteger, Column, Table, Text
 
 from bpmnkit.persistence.tables.base import Key, index, key, metadata, required, table, word
 
@@ -14,21 +14,22 @@ inbox = Table(
     key(),
     required("name"),
     Column("message_id", Key),
+    Column("key", Key, unique=True),  # the digest of name and `message_id`
     Column("business_key", Key),
-    Column("instance_id", Key),  # the one that it was addressed to or, once delivered, the one that it reached
-    required("shape"),  # JSON: which of instance, business key and variables it asks for
-    required("address"),  # the digest of name, shape and the values that it asks for
-    Column("content", Text),  # JSON: its match and its variables, until it is delivered
+    Column("instance_id", Key),  # the one that it is addressed to or, once delivered, the one that it reached
+    required("shape"),  # JSON: whether it asks for an instance and a business key, and for which variables
+    required("address"),  # the digest of the values that it asks for
+    Column("match", Text),
+    Column("variables", Text),
     required("status"),  # waiting, delivered, or expired, which is a dead letter
-    required("awaited", Boolean),  # its receiver came in time, so it must not expire on the way there
+    Column("receiver", Key, unique=True),  # the wait that a job with this row's id is taking it to
     required("published_at", BigInteger),
     required("ends_at", BigInteger),  # when it expires, or was delivered
+    required("look_at", BigInteger),  # when an executor next looks for its receiver
 )
 WAITING = inbox.c.status == word("waiting")
+UNCLAIMED = WAITING & inbox.c.receiver.is_(None)
 ENDED = inbox.c.status != word("waiting")
-index("inbox_waiting", inbox.c.name, inbox.c.shape, inbox.c.address, inbox.c.id, where=WAITING)
+index("inbox_unclaimed", inbox.c.name, inbox.c.shape, inbox.c.address, inbox.c.id, where=UNCLAIMED)
+index("inbox_look", inbox.c.look_at, where=WAITING)
 index("inbox_ended", inbox.c.ends_at, where=ENDED)
-
-# The id is the digest of a message's name and its `message_id`.
-inbox_keys = table("inbox_keys", key(), required("inbox_id"))
-index("inbox_keys_message", inbox_keys.c.inbox_id)

@@ -1,0 +1,50 @@
+"""The options of `start` and `start_many`."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from bpmnkit import records
+from bpmnkit.checks import check_key
+from bpmnkit.errors import InvalidInput
+from bpmnkit.persistence.outbox_rows import key_of
+from bpmnkit.persistence.sql import Insert, Query, param
+from bpmnkit.persistence.tables.core import starts
+from bpmnkit.persistence.work import Work
+from bpmnkit.services.instances import Instances
+
+T = TypeVar("T")
+
+_ADD = Insert(starts)  # of two starts that race for a key, one is replayed and then finds it
+_STARTED = Query(sa.select(starts.c.instance_id).where(starts.c.id == param("id")), "id")
+
+
+def once(process: str, key: str, start: Callable[[Work], records.Instance]) -> Callable[[Work], records.Instance]:
+    """A step that starts an instance, or else returns the one that this key has started."""
+    check_key("idempotency_key", key)
+    if not key.strip():
+        raise InvalidInput("idempotency_key is blank; leave it out to start an instance every time")
+    id = key_of("start", process, key)
+
+    def step(work: Work) -> records.Instance:
+        work.hold(id)
+        for (instance_id,) in work.db.rows(_STARTED, id):
+            return Instances(work.store).get(instance_id)
+        work.origin = id
+        instance = start(work)
+        work.add(_ADD, id, instance.id)
+        return instance
+
+    return step
+
+
+def paired(variables: Iterable[T], business_keys: Iterable[str | None] | None) -> list[tuple[T, str | None]]:
+    if business_keys is None:
+        return [(one, None) for one in variables]
+    each, keys = list(variables), [business_keys] if isinstance(business_keys, str) else list(business_keys)
+    if len(each) != len(keys):
+        raise InvalidInput(f"there are {len(keys):,} business keys for {len(each):,} sets of variables")
+    for key in keys:
+        check_key("a business key", key)
+    return list(zip(each, keys, strict=True))
