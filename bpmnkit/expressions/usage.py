@@ -37,6 +37,8 @@ class Usage(Struct, kw_only=True):
     emptiness: set[Path] = field(default_factory=set)
     opaque: bool = False
     """There is a script, or a variable whose name is computed, so the rest is incomplete."""
+    volatile: bool = False
+    """It asks for the time or the user, so its value can change while no variable does."""
 
 
 def inspect(expression: Expression) -> Usage:
@@ -77,6 +79,8 @@ class _Survey:
                 self.usage.opaque = True
             case tree.Call(tree.Name(name)) if name not in _BUILT_IN:
                 self.usage.objects.add(name)
+            case tree.Function("now" | "dateTime" | "currentUser") | tree.Name("authenticatedUserId"):
+                self.usage.volatile = True
             case tree.Function(name) if not roots.is_built_in_function(name):
                 self.usage.objects.add(name)
 

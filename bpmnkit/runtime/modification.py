@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bpmnkit.errors import InvalidInput
 from bpmnkit.model import Element, Kind, Process
+from bpmnkit.runtime.activities.process import caller_of
 from bpmnkit.runtime.lifecycle import interrupt, scope_of
 from bpmnkit.runtime.run import ACTIVE, BEFORE, ENDED, Run
 from bpmnkit.runtime.state import Execution, Instance
@@ -54,7 +55,7 @@ def _runs(execution: Execution, scope: Element) -> bool:
 
 
 def move(run: Run, root: Execution, cancel: Sequence[str], start_before: Sequence[str]) -> None:
-    """A scope that is left with no token is cancelled too, up to the instance itself."""
+    """A scope that is left with no token is cancelled too, up to the instance itself and its caller."""
     cancelled = []
     for execution in list(root.walk()):
         if execution.element.id in cancel and execution.phase != ENDED:
@@ -67,7 +68,7 @@ def move(run: Run, root: Execution, cancel: Sequence[str], start_before: Sequenc
         _place(run, root, id)
     run.agenda[waiting:] = reversed(run.agenda[waiting:])
     for execution in cancelled:
-        _collapse(run, scope_of(execution))
+        _collapse(run, execution, _CAUSE)
 
 
 def _place(run: Run, root: Execution, id: str) -> None:
@@ -82,9 +83,20 @@ def _place(run: Run, root: Execution, id: str) -> None:
         graph.nodes[id].spawn(run, scope)
 
 
-def _collapse(run: Run, scope: Execution) -> None:
-    while scope.phase != ENDED and not scope.children:
-        interrupt(run, scope, _CAUSE, outputs=False)
-        scope = scope_of(scope)
-    if scope.phase != ENDED:
-        run.node(scope).recount(run, scope)
+def cancel_instance(run: Run, root: Execution, cause: str) -> None:
+    interrupt(run, root, cause, outputs=False)
+    _collapse(run, root, cause)
+
+
+def _collapse(run: Run, gone: Execution, cause: str) -> None:
+    """Cancel whatever was waiting for this execution alone, on through call activities."""
+    while (holder := _holder(run, gone)) and holder.phase != ENDED:
+        if run.node(holder).dependents(run, holder):
+            run.node(holder).recount(run, holder)
+            return
+        interrupt(run, gone := holder, cause, outputs=False)
+
+
+def _holder(run: Run, execution: Execution) -> Execution | None:
+    found = None if execution.parent else caller_of(run, execution.instance)
+    return found[0] if found else execution.parent

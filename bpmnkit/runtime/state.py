@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from bpmnkit.expressions.usage import inspect
 from bpmnkit.model import MISSING, Conditional, Element, Process
 from bpmnkit.values import Packed, Stored
 
@@ -21,16 +22,25 @@ class Definition(Struct, frozen=True, eq=False, dict=True):
     process: Process
 
     @cached_property
-    def watching_scopes(self) -> frozenset[str]:
-        """The ids of the process and the subprocesses that have a conditional event somewhere inside."""
-        elements, scopes = self.process.elements, set()
+    def watching_scopes(self) -> dict[str, set[str | None]]:
+        """The process and the subprocesses with a conditional event inside, each with the names that can set one off."""
+        elements = self.process.elements
+        scopes: dict[str, set[str | None]] = {}
         for element in elements.values():
-            if type(element.event) is Conditional:
-                scopes.add(self.process.root.id)
-                while element.parent and element.parent in elements:
-                    element = elements[element.parent]
-                    scopes.add(element.id)
-        return frozenset(scopes)
+            if isinstance(event := element.event, Conditional):
+                names, scope = _watched_names(event, element.interrupting), element.parent
+                while scope:
+                    scopes.setdefault(scope, set()).update(names)
+                    scope = elements.get(scope, self.process.root).parent
+        return scopes
+
+
+def _watched_names(event: Conditional, interrupting: bool) -> set[str | None]:
+    """None stands for any. An event that fires once needs no second look until what its condition reads changes."""
+    usage = inspect(event.condition)
+    if event.variable or event.changes or not interrupting or usage.opaque or usage.volatile:
+        return {event.variable}
+    return {*usage.reads, *usage.objects}
 
 
 class Wait(Struct, array_like=True, gc=False):

@@ -62,6 +62,7 @@ class Step(ABC):
     numbered = 0  # how many of `calls` have their key
     occurrences: dict[tuple[str, str | None, str], int] | None = None
     _spare_ids: list[str] | None = None
+    _subscribed: dict[tuple[str, str | None], list[Subscription]] | None = None  # in this step, by kind and name
 
     def __init__(self, settings: Settings, at: int, user: str | None = None) -> None:
         self.settings = settings
@@ -147,6 +148,10 @@ class Step(ABC):
     def open(self, execution: Execution, wait: Wait, task: NewTask | None = None) -> None:
         execution.waits.append(wait)
         self.opened[wait.id] = Opened(wait, execution.instance.definition, execution, task)
+        if wait.kind in ("message", "signal"):
+            instance, self._subscribed = execution.instance, self._subscribed or {}
+            subscription = Subscription(wait.id, instance.id, execution.segment, instance.definition.id, wait.element)
+            self._subscribed.setdefault((wait.kind, wait.name), []).append(subscription)
 
     def close(self, execution: Execution, wait: Wait, cause: str | None = None) -> None:
         execution.waits.remove(wait)
@@ -156,11 +161,9 @@ class Step(ABC):
     def receivers(self, kind: str, name: str) -> list[Subscription]:
         """Who waits for this message or signal, oldest first, counting what this step has done so far."""
         stored = [found for found in self.read_subscriptions(kind, name) if found.id not in self.closed]
-        return stored + [
-            Subscription(wait.id, execution.instance.id, execution.segment, definition.id, wait.element)
-            for wait, definition, execution, _ in self.opened.values()
-            if execution and wait.kind == kind and wait.name == name
-        ]
+        new = (self._subscribed or {}).get((kind, name), [])
+        new[:] = [found for found in new if found.id in self.opened]
+        return stored + new
 
     def task(self, id: str) -> TaskData:
         """An open task, for its listeners. What they change is stored with the step."""

@@ -26,7 +26,7 @@ from bpmnkit.runtime.events.catching import Catcher
 from bpmnkit.runtime.events.timers import following
 from bpmnkit.runtime.handlers import invoke
 from bpmnkit.runtime.interpreter import Interpreter
-from bpmnkit.runtime.lifecycle import Node, interrupt
+from bpmnkit.runtime.lifecycle import Node
 from bpmnkit.runtime.mappings import deliver
 from bpmnkit.runtime.migration import Migration
 from bpmnkit.runtime.run import Run, failure
@@ -222,9 +222,9 @@ def set_variables(step: Step, execution: Execution, variables: Variables, local:
 
 
 def cancel(step: Step, instance: Instance, reason: str | None) -> None:
-    """End an instance and those that it has called. Listeners run; output mappings do not."""
+    """End an instance, those that it has called, and its call activity. Listeners run; output mappings do not."""
     cause = reason or "the instance was cancelled"
-    Interpreter(step).perform(partial(interrupt, cause=cause, outputs=False), instance.root)
+    Interpreter(step).perform(partial(modification.cancel_instance, cause=cause), instance.root)
 
 
 def modify(

@@ -2,6 +2,7 @@
 
 from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from bpmnkit.expressions.errors import ExpressionError
@@ -14,6 +15,7 @@ _SANDBOXES = {
     **dict.fromkeys(("javascript", "js", "ecmascript", "nashorn", "graal.js"), ("javascript", "javascript")),
     **dict.fromkeys(("python", "python3", "py", "jython"), ("python", "python-scripts")),
 }
+_PACKAGES = {"javascript": "quickjs", "python": "pydantic_monty"}
 BUILT_IN_LANGUAGES = frozenset({"juel", *_SANDBOXES})
 
 
@@ -30,6 +32,12 @@ def compile_script(language: str, source: str) -> Expression:
     script = Compiled(source, run, juel.trees if isinstance(juel, Compiled) else (None,))
     script.language = name
     return script
+
+
+def missing_extra(language: str) -> str | None:
+    """The extra that a built-in language needs, if it is not installed."""
+    module, extra = _SANDBOXES.get(language, (None, None))
+    return extra if module and not find_spec(_PACKAGES[module]) else None
 
 
 def _run_in_sandbox(language: str, source: str, environment: Environment) -> Any:

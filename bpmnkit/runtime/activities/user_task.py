@@ -1,5 +1,6 @@
 """User tasks: work offered to people, with its listeners."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
@@ -17,6 +18,8 @@ from bpmnkit.runtime.state import Execution, Wait
 from bpmnkit.runtime.step import NewTask
 from bpmnkit.runtime.variables import retain, write
 from bpmnkit.values import Stored, pack
+
+log = logging.getLogger("bpmnkit.tasks")
 
 
 class UserTaskNode(Node):
@@ -48,7 +51,7 @@ class UserTaskNode(Node):
         task = TaskData(id=id, element_id=self.id)
         task.name = _text(run, execution, spec.name) if spec.name else self.element.name
         task.description = _text(run, execution, spec.description)
-        task.assignee = _text(run, execution, spec.assignee)
+        task.assignee = _as_text(_candidate(run, execution, spec.assignee)) if spec.assignee else None
         task.candidate_users = _names(run, execution, spec.candidate_users)
         task.candidate_groups = _names(run, execution, spec.candidate_groups)
         task.due_at = _moment(run, execution, spec.due)
@@ -100,8 +103,19 @@ def _tasks(execution: Execution) -> list[Wait]:
 
 
 def _text(run: Run, execution: Execution, expression: Expression | None) -> str | None:
-    value = evaluate(run, execution, expression) if expression else None
+    return _as_text(evaluate(run, execution, expression)) if expression else None
+
+
+def _as_text(value: Any) -> str | None:
     return None if value is None or value is MISSING else to_text(value).strip() or None
+
+
+def _candidate(run: Run, execution: Execution, expression: Expression) -> Any:
+    value = evaluate(run, execution, expression)
+    if value is None or value is MISSING:
+        where = (execution.element.id, execution.instance.id)
+        log.warning("task %s of instance %s: the candidate %s is undefined and was left out", *where, expression.text)
+    return value
 
 
 def _moment(run: Run, execution: Execution, expression: Expression | None) -> datetime | None:
@@ -113,7 +127,6 @@ def _names(run: Run, execution: Execution, expressions: Iterable[Expression]) ->
     """Each expression may give a name, a comma-separated string, a list, or nothing."""
     names: list[Any] = []
     for expression in expressions:
-        value = evaluate(run, execution, expression)
+        value = _candidate(run, execution, expression)
         names += value.split(",") if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
-    texts = (to_text(name).strip() for name in names if name is not None and name is not MISSING)
-    return list(dict.fromkeys(filter(None, texts)))
+    return list(dict.fromkeys(filter(None, map(_as_text, names))))

@@ -28,20 +28,26 @@ def look(run: Run, holder: Execution, only: str | None = None) -> None:
 def notify(run: Run) -> None:
     changes, run.changes = run.changes, []
     for change in changes:
-        for holder, wait in list(_watchers(run, change.scope)):
+        for holder, wait in list(_watchers(run, change)):
             run.attempt(partial(_consider, wait=wait, change=change), holder)
 
 
-def _watchers(run: Run, scope: Execution) -> Iterator[tuple[Execution, Wait]]:
-    """Outermost first. A large body's children are looked at only if they can hold a conditional event."""
-    pending = [scope] if scope.phase != ENDED else []
+def _watchers(run: Run, change: Change) -> Iterator[tuple[Execution, Wait]]:
+    """Outermost first. A large body's children are loaded only if the change can matter to them."""
+    pending = [change.scope] if change.scope.phase != ENDED else []
     while pending:
         execution = pending.pop()
         yield from ((execution, wait) for wait in execution.waits if wait.kind == "conditional")
-        if execution.element.id in execution.instance.definition.watching_scopes:
+        if _matters_inside(run, execution, change.name):
             if execution.data and execution.data.get("apart"):
                 run.step.load_children(execution)
             pending += reversed(execution.children.values())
+
+
+def _matters_inside(run: Run, scope: Execution, name: str) -> bool:
+    watched = scope.instance.definition.watching_scopes.get(scope.element.id, ())
+    exposed = run.step.settings.registry.exposed
+    return any(other is None or other == name or other in exposed for other in watched)
 
 
 def _consider(run: Run, holder: Execution, wait: Wait, change: Change | None) -> None:
