@@ -88,5 +88,7 @@ class RetryAfter(Exception):
     """Raised by a handler to choose the pause before its job's next attempt."""
 
     def __init__(self, delay: timedelta, message: str = "") -> None:
+        if not isinstance(delay, timedelta) or not timedelta(0) <= delay <= timedelta(days=365_000):
+            raise InvalidInput(f"RetryAfter takes a timedelta from zero to a thousand years, not {delay!r}")
         super().__init__(message or f"retry after {delay}")
         self.delay = delay

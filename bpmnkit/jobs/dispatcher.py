@@ -7,7 +7,7 @@ from contextlib import suppress
 from time import monotonic
 
 from bpmnkit.errors import BpmnkitError, StoreError
-from bpmnkit.jobs import logs, queue
+from bpmnkit.jobs import inbox, logs, queue
 from bpmnkit.jobs.leases import Held, Leases
 from bpmnkit.jobs.throttle import Throttle
 from bpmnkit.persistence.store import Store
@@ -37,6 +37,7 @@ class Dispatcher:
         self.next_due: int | None = None
         self.top: int | None = None  # the highest priority that waits in the store
         self.stalled = False  # all that waits is out of reach, behind an exclusive sibling or another claim
+        self.sweeping = False  # the inbox may have more to look after
         self.rest_until = 0.0  # on the monotonic clock; a worker that has work makes no claim before it
         self._selection = selection
         self._concurrency = concurrency
@@ -58,8 +59,10 @@ class Dispatcher:
         if monotonic() >= self._reap_at:
             self._reap_at = monotonic() + self._reap_every
             queue.reap(db)
-        now, self.next_due, self.suspensions = queue.survey(db, self.store.time())
-        self.leases.synchronise(now)
+        now = self.store.time()
+        database_time, self.next_due, next_sweep, self.suspensions = queue.survey(db, now)
+        self.leases.synchronise(database_time)
+        self.sweeping = next_sweep is not None and next_sweep <= now and inbox.sweep(self.store)
         self.top, self.stalled = self._selection.top_priority(db, self._queues()), False
 
     def claim(self) -> None:
@@ -74,7 +77,8 @@ class Dispatcher:
                 return
             self._claim(room)
             if self.stalled:
-                self.rest_until = monotonic() + min((monotonic() - began) * REST_FACTOR, LONGEST_REST_SECONDS)
+                self.sweeping = False  # the inbox may have more to look after
+        self.rest_until = monotonic() + min((monotonic() - began) * REST_FACTOR, LONGEST_REST_SECONDS)
 
     def _claim(self, room: int) -> None:
         queues = self._queues()

@@ -1,5 +1,6 @@
 """Driving a dispatcher: on the caller's thread until nothing is due, or in the background on many."""
 
+import asyncio
 import threading
 import time
 from collections import deque
@@ -8,6 +9,7 @@ from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Self
 
+from bpmnkit import awaiting
 from bpmnkit.errors import StoreError
 from bpmnkit.jobs import runner, throttle
 from bpmnkit.jobs.chores import Chores
@@ -32,7 +34,7 @@ def run_until_idle(store: Store, selection: Selection, lease: float) -> int:
         while True:
             dispatcher.look()
             dispatcher.claim()
-            if not ready:
+            if not ready and not dispatcher.sweeping:
                 return attempts
             finished, deadline = [], monotonic() + HORIZON_SECONDS
             while ready and (not finished or monotonic() < deadline):
@@ -54,6 +56,7 @@ class Executor:
         self._dispatcher = Dispatcher(store, selection, concurrency, lease, self._ready.put)
         self._concurrency = concurrency
         self._rung = False
+        self._home: asyncio.AbstractEventLoop | None = None  # where `async def` handlers run, if not on ours
         self._chores = Chores(store.chores)
         self._thread = threading.Thread(target=self._dispatch, name="bpmnkit-dispatcher", daemon=True)
 
@@ -79,12 +82,20 @@ class Executor:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    async def __aenter__(self) -> Self:
+        self._home = asyncio.get_running_loop()
+        return self.start()
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.wrap_future(awaiting.on_thread(self.stop))  # running handlers need the loop to finish
+
     def _ring(self) -> None:
         if not self._rung:
             self._rung = True
             self._finished.put(None)
 
     def _work(self) -> None:
+        awaiting.home.set(self._home)
         dispatcher, throttle.executor_thread.yields = self._dispatcher, True
         while (held := self._ready.get()) is not None:
             try:
@@ -147,6 +158,8 @@ class Executor:
 
     def _pause(self) -> float:
         dispatcher = self._dispatcher
+        if dispatcher.sweeping:
+            return 0.001
         resting = self._store.db.pool.doorbell.hears_others and not dispatcher.active and dispatcher.top is None
         pause = BACKSTOP_SECONDS if resting else POLL_SECONDS
         if (rest := dispatcher.rest_until - monotonic()) > 0:

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from msgspec import json
 
 from bpmnkit.persistence.database import Database, Transaction
+from bpmnkit.persistence.inbox_rows import NEXT_LOOK
 from bpmnkit.persistence.instance_rows import SNAPSHOT
 from bpmnkit.persistence.sql import Delete, Query, Update, among, database_time, param
 from bpmnkit.persistence.tables.base import word
@@ -57,6 +58,7 @@ _PEEK = Query(
     sa.select(
         database_time(),
         sa.select(_j.due_at).where(job_is("scheduled")).order_by(_j.due_at).limit(1).scalar_subquery(),
+        NEXT_LOOK,
         sa.select(sa.func.count()).select_from(suspensions).scalar_subquery(),
     )
 )
@@ -71,12 +73,13 @@ _LOCK_INSTANCES = Query(
 class Outlook(NamedTuple):
     database_time: int
     next_due: int | None
+    next_sweep: int | None  # of the inbox
     suspensions: frozenset[str]
 
 
 def look(db: Database) -> Outlook:
-    ((now, next_due, suspended),) = db.rows(_PEEK)
-    return Outlook(now, next_due, frozenset(id for (id,) in db.rows(_SUSPENSIONS)) if suspended else frozenset())
+    ((now, next_due, next_sweep, suspended),) = db.rows(_PEEK)
+    return Outlook(now, next_due, next_sweep, frozenset(id for (id,) in (db.rows(_SUSPENSIONS) if suspended else ())))
 
 
 def survey(db: Database, now: int) -> Outlook:

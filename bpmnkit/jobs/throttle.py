@@ -19,7 +19,7 @@ class Throttle:
 
     def __call__(self, ctx: Context) -> Any:
         # A job can go back to the queue only while its step has called nothing else. Other callers wait.
-        may_yield = getattr(executor_thread, "yields", False) and len(ctx._step.calls) == 1 and ctx._step.job_id  # type: ignore[attr-defined]
+        may_yield = getattr(executor_thread, "yields", False) and len(ctx._step.calls) <= 1 and ctx._step.job_id  # type: ignore[attr-defined]
         if not self._slots.acquire(timeout=PATIENCE_SECONDS if may_yield else None):
             raise Busy(self)
         try:
