@@ -10,11 +10,9 @@ from contextlib import ExitStack, suppress
 from itertools import combinations
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from benchmarks.chaos_app import LEDGER, MODEL, STEPS
 from benchmarks.figures import Figure, check
-from benchmarks.workers import spawn, wait_until
+from benchmarks.workers import application_database, spawn, wait_until
 from bpmnkit import Engine, StoreError
 from tests import postgres
 
@@ -47,7 +45,7 @@ class Trial(ExitStack):
         self.journal.touch()
         self.engine = self.enter_context(Engine(url))
         self.engine.deploy(MODEL)
-        self.database = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sa.NullPool)
+        self.database = application_database(url)
         LEDGER.create(self.database)
         self.keys: list[str] = []
         self.freezes: list[tuple[int, float, float]] = []

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from benchmarks.workloads import inc
 from bpmnkit import Engine
 
@@ -19,6 +21,11 @@ def build(url: str | None = None) -> Engine:
     engine.handler("inc")(inc)
     engine.handler("stamp")(lambda ctx: {"latency": time.time() - ctx["sent"]})
     return engine
+
+
+def application_database(url: str) -> sa.Engine:
+    """The same database, as an application reaches it for its own rows."""
+    return sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"), pool_pre_ping=True)
 
 
 def spawn(app: str, url: str, *options: str, **environment: str) -> subprocess.Popen:
