@@ -182,7 +182,7 @@ MOMENTS = st.datetimes(datetime(1950, 1, 1), datetime(2100, 1, 1), timezones=st.
 KINDS = {
     "text": WORDS | WORDS.map(lambda word: f"  {word}\n{word}\n"), "integer": st.integers(-(10**20), 10**20),
     "number": st.floats(allow_nan=False, allow_infinity=False), "date": st.dates(), "datetime": MOMENTS,
-    "checkbox": st.just(True), "lines": st.lists(WORDS, min_size=1), "json": st.dictionaries(WORDS, JSON), "any": JSON,
+    "checkbox": st.just(True), "lines": st.lists(WORDS, min_size=1), "json": st.dictionaries(WORDS, JSON | st.dates()), "any": JSON | st.binary(),
 }  # fmt: skip
 
 
@@ -198,3 +198,17 @@ def test_whatever_is_typed_gives_a_value_or_a_message(kind, typed):
     field = fields.Field(("x",), "X", kind, required=True)
     values, (entry,) = entries.read([field], FormData([(field.name, typed)]), TIMES)
     assert ("x" in values) != bool(entry.error) or not typed.strip()
+
+
+KEYWORDS = st.sampled_from(["$ref", "type", "properties", "items", "required", "enum", "anyOf", "oneOf", "const",
+                            "title", "format", "maxLength", "default", "a"])  # fmt: skip
+LEAVES = st.sampled_from([None, True, 3, "#", "#/properties/a", "#/type/x", "object", "array", "string", "date"])
+JUNK = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYWORDS, inner, max_size=4))
+
+
+@given(st.dictionaries(KEYWORDS, JUNK), st.dictionaries(st.sampled_from("ab"), st.dictionaries(KEYWORDS, JUNK)))
+def test_a_faulty_schema_still_makes_a_form(schema, properties):
+    for one in (schema, schema | {"properties": properties}):
+        made = fields.of_schema(one, {})
+        posted = FormData([(field.name, "1") for field in made])
+        assert [entry.field.path for entry in entries.read(made, posted, TIMES)[1]] == [field.path for field in made]

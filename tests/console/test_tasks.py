@@ -20,7 +20,8 @@ def test_the_inbox_is_ordered_by_deadline_and_then_by_priority(engine, visit_sto
     engine.run_until_idle()
     page = visit_stored(ALICE).open("/tasks")
     assert page.texts(REFERENCES) == ["breached", "soon", "later", "high", "low"]
-    assert page.texts("//tbody/tr/td[2]")[:3] == ["2 h ago SLA breached", "in 2 h SLA at risk", "in 27 h SLA on track"]
+    assert page.texts("//tbody/tr/td[2]")[:3] == ["2 h ago", "in 2 h", "in 27 h"]
+    assert page.texts("//tbody/tr/td[3]")[:3] == ["Breached", "At risk", "On track"]
     assert page.follow("Breached").texts(REFERENCES) == ["breached"]
     assert page.submit("Find", {"business_key": " soon "}).texts(REFERENCES) == ["soon"]
 

@@ -15,6 +15,7 @@ from bpmnkit.server.console.display import Times, text
 from bpmnkit.server.console.fields import Field
 
 _NUMBER = re.compile(r"[+-]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][+-]?\d{1,3})?")
+_VERBATIM = ("text", "paragraph", "json", "any")  # untouched, these keep their spaces and their types
 _EMPTY = {"text": "", "paragraph": ""}
 
 
@@ -43,7 +44,9 @@ def prefilled(field: Field, times: Times) -> Entry:
         return _prefilled_date(field, times)
     if field.kind in ("choices", "lines") and isinstance(value, list):
         return Entry(field, [text(one) for one in value] if field.kind == "choices" else ["\n".join(map(text, value))])
-    typed = json.encode(value).decode() if field.kind == "any" and json_or_text(text(value)) != value else text(value)
+    typed = text(value)
+    if field.kind == "any" and isinstance(value, str) and json_or_text(value) != value:
+        typed = json.encode(value).decode()
     return Entry(replace(field, kind="paragraph") if field.kind == "text" and "\n" in typed else field, [typed])
 
 
@@ -80,8 +83,8 @@ def _take(entry: Entry, before: str, values: dict[str, Any], zone: tzinfo) -> No
         _put(values, field, bool(typed))
     elif field.kind == "datetime" and typed and _datetime(typed) == (before and _datetime(before)):
         _put(values, field, _dated(field, _whole_moment(field.initial, zone)))  # the picker shows no seconds
-    elif field.kind in ("text", "paragraph") and before and entry.text == before:
-        _put(values, field, before)
+    elif before and entry.text == before and field.kind in _VERBATIM:
+        _put(values, field, before if field.kind in _EMPTY and not isinstance(field.initial, bytes) else field.initial)
     elif typed:
         _put(values, field, _value(entry, zone))
     elif before or (field.required and field.kind in ("lines", "choices")):

@@ -15,8 +15,14 @@ Kind = Literal[
 Schema = Mapping[str, Any]
 
 _MOST_DEPTH = 3  # what lies deeper, or contains itself, is typed as JSON
-_CAMUNDA_KINDS: dict[str, Kind] = {"long": "integer", "boolean": "checkbox", "date": "date"}
+_CAMUNDA_KINDS: dict[str, Kind] = {"string": "text", "long": "integer", "boolean": "checkbox", "date": "date"}
 _SCHEMA_KINDS: dict[str, Kind] = {"string": "text", "integer": "integer", "number": "number", "object": "json"}
+# A model's schema may be some form library's own, or faulty. A keyword whose value is of another type is ignored.
+_KEYWORDS: dict[str, Any] = {
+    "$ref": str, "title": str, "description": str, "format": str, "maxLength": int, "readOnly": bool,
+    "type": str | list, "properties": Mapping, "items": Mapping, "required": list, "enum": list, "anyOf": list,
+    "allOf": list, "oneOf": list, "const": object, "default": object,
+}  # fmt: skip
 _FORMATS: dict[str, Kind] = {"date": "date", "date-time": "datetime", "textarea": "paragraph"}
 
 
@@ -62,7 +68,7 @@ def _modelled(field: FormField) -> Field:
     def is_on(constraint: str) -> bool:
         return constraint in field.constraints and (field.constraints[constraint] or "").strip().lower() != "false"
 
-    kind = "choice" if field.choices else _CAMUNDA_KINDS.get(field.type, "text")
+    kind = "choice" if field.choices else _CAMUNDA_KINDS.get(field.type, "any")
     if kind == "date" and (isinstance(field.value, datetime) or "H" in (field.date_pattern or "")):
         kind = "datetime"
     return Field(
@@ -86,7 +92,7 @@ def _properties(schema: Schema, root: Schema, parent: Field) -> Iterator[Field]:
             path=(*parent.path, name),
             label=": ".join(filter(None, [parent.label, title or label(name)])),
             kind=_kind(part, root),
-            required=parent.required and name in _names(schema.get("required")),
+            required=parent.required and name in schema.get("required", ()),
             hint=part.get("description", ""),
             initial=known.get(name, part.get("default", part.get("const")) if parent.required or known else None),
             choices=_choices(_resolved(part.get("items", part), root)),
@@ -99,28 +105,34 @@ def _properties(schema: Schema, root: Schema, parent: Field) -> Iterator[Field]:
             yield field
 
 
-def _names(given: object) -> list[Any]:
-    return given if isinstance(given, list) else [given]
-
-
 def _resolved(schema: object, root: Schema, depth: int = 0) -> Schema:
     """A schema without its reference, and without the alternative of being null."""
     if not isinstance(schema, Mapping) or depth > 10:
         return {}
-    own = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf", "allOf")}
-    if "$ref" in schema:
-        target: Any = root
-        for step in schema["$ref"].split("/")[1:]:
-            target = target.get(step, {})
-        return {**_resolved(target, root, depth + 1), "title": None, "description": "", **own}
-    options = [one for one in schema.get("anyOf") or schema.get("allOf") or () if one != {"type": "null"}]
+    own = {key: value for key, value in schema.items() if isinstance(value, _KEYWORDS.get(key, ()))}
+    if "$ref" in own:
+        target = _resolved(_target(own.pop("$ref"), root), root, depth + 1)
+        return {**target, "title": None, "description": "", **own}  # those of a class are for programmers
+    options = [one for one in (*own.pop("anyOf", ()), *own.pop("allOf", ())) if one != {"type": "null"}]
     if len(options) == 1:
         return {**_resolved(options[0], root, depth + 1), **own}
     return {"type": [_resolved(one, root, depth + 1).get("type") for one in options], **own} if options else own
 
 
+def _target(reference: str, root: Schema) -> object:
+    found: object = root
+    for step in reference.split("/")[1:]:
+        found = found.get(step) if isinstance(found, Mapping) else None
+    return found
+
+
+def _types(schema: Schema) -> list[Any]:
+    given = schema.get("type")
+    return [name for name in (given if isinstance(given, list) else [given]) if name != "null"]
+
+
 def _kind(schema: Schema, root: Schema) -> Kind:
-    match [name for name in _names(schema.get("type")) if name != "null"]:
+    match _types(schema):
         case _ if _choices(schema):
             return "choice"
         case ["array"]:
@@ -138,10 +150,10 @@ def _kind(schema: Schema, root: Schema) -> Kind:
 def _choices(schema: Schema) -> tuple[tuple[Any, str], ...]:
     if "enum" in schema or "const" in schema:
         values = schema["enum"] if "enum" in schema else [schema["const"]]
-    elif [name for name in _names(schema.get("type")) if name != "null"] == ["boolean"]:
+    elif _types(schema) == ["boolean"]:
         values = [True, False]
     else:
-        return tuple((one["const"], one.get("title") or text(one["const"])) for one in _constants(schema))
+        return tuple((one["const"], text(one.get("title", one["const"]))) for one in _constants(schema))
     return tuple((value, _caption(value)) for value in values if value is not None)
 
 

@@ -38,10 +38,10 @@ _NOTICES = {
 
 _templates = Environment(
     loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, auto_reload=False,
-    trim_blocks=True, lstrip_blocks=True,
+    trim_blocks=True,
 )  # fmt: skip
 _templates.filters.update(display.FILTERS)
-_templates.globals.update(versions=assets.VERSIONS, csrf_field=auth.CSRF_FIELD)
+_templates.globals.update(asset_versions=assets.VERSIONS, csrf_field=auth.CSRF_FIELD)
 
 
 class Visit:
