@@ -34,7 +34,7 @@ class Act:
     def note(self, work: Work, on: Instance | str | None, element_id: str | None = None, **details: Any) -> None:
         """In an instance's history, or without one in the log of operations."""
         if on is None:
-            self.log(work, **details, **({"element_id": element_id} if element_id else {}))
+            self.log(work, **details, element_id=element_id)
         elif work.settings.history or self.user or self.reason:  # what someone has signed is always kept
             facts = Packed(encode("details", {**details, "reason": self.reason}, work.settings.limits))
             event = ("operation", element_id, None, self.action, facts)
@@ -44,7 +44,8 @@ class Act:
                 add_history(work, on if isinstance(on, str) else on.id, [event])
 
     def log(self, work: Work, **details: Any) -> None:
-        work.add(_LOG, new_id(), work.at, self.user, self.action, self.reason, json.encode(details).decode())
+        given = json.encode({name: value for name, value in details.items() if value is not None}).decode()
+        work.add(_LOG, new_id(), work.at, self.user, self.action, self.reason, given)
 
     @contextmanager
     def transaction(self, store: Store) -> Iterator[tuple[Transaction, Work]]:

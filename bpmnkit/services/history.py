@@ -1,26 +1,37 @@
 """`engine.history`."""
 
 import builtins
+from datetime import timedelta
 from itertools import islice
+from pathlib import Path
+from typing import TextIO, Unpack
 
 import sqlalchemy as sa
 from msgspec import json
 
 from bpmnkit import records
-from bpmnkit.checks import check_key
+from bpmnkit.checks import check_key, span_micros
 from bpmnkit.clock import to_datetime
+from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence import listing
 from bpmnkit.persistence.listing import Condition
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import history, instances
 from bpmnkit.persistence.tables.operations import operations
-from bpmnkit.services.instance_search import CALLED
+from bpmnkit.services import retention
+from bpmnkit.services.acts import Act, Progress
+from bpmnkit.services.definitions import Definitions
+from bpmnkit.services.instance_search import CALLED, Filters, Search
 from bpmnkit.services.timeline import TYPES, Timeline
+from bpmnkit.tasks import upkeep
+from bpmnkit.tasks.access import Who
 
 
 class History:
     def __init__(self, store: Store) -> None:
         self._store = store
+        if store.db is store.db.pool:  # and not a view into a caller's transaction
+            store.chores.append(retention.Sweeper(store))
 
     def list(
         self, *, instance_id: str | None = None, called: bool = False, type: str | None = None,
@@ -63,3 +74,52 @@ class History:
             records.Operation(**{**row._mapping, "at": to_datetime(row.at), "details": json.decode(row.details)})
             for row in listing.page(self._store.db, sa.select(operations), operations.c.id, limit, after, order)
         ]
+
+    def export(
+        self, file: str | Path | TextIO, format: str | None = None, *, progress: Progress = None,
+        **filters: Unpack[Filters],
+    ) -> int:  # fmt: skip
+        """Write the history of the instances that match as "csv" or "xes", and count them.
+
+        The format is by default that of a path's suffix, or else CSV.
+        """
+        from bpmnkit.services.export import FORMATS
+
+        if format is None:
+            format = "xes" if isinstance(file, str | Path) and Path(file).suffix.lower() == ".xes" else "csv"
+        listing.one_of("format", format := format.lower(), tuple(FORMATS))
+        search = Search(self._store, filters)
+        if not isinstance(file, str | Path):
+            return FORMATS[format](self._store, file).run(search, progress)
+        with open(file, "w", encoding="utf-8", newline="") as opened:
+            return FORMATS[format](self._store, opened).run(search, progress)
+
+    def purge(
+        self, *, older_than: timedelta | None = None, process: str | None = None,
+        audit_older_than: timedelta | None = None, dry_run: bool = False, progress: Progress = None,
+        actor: Who = None, reason: str | None = None,
+    ) -> int:  # fmt: skip
+        """Delete the ended instances whose `historyTimeToLive` is over, or else those that ended `older_than` ago.
+
+        Counts them, without those that they called, which go with them. The audit trails of tasks are kept, unless
+        `audit_older_than` is given.
+        """
+        store, act = self._store, Act("purge", actor, reason)
+        age = None if older_than is None else span_micros("older_than", older_than)
+        audit_age = None if audit_older_than is None else span_micros("audit_older_than", audit_older_than)
+        if process is not None and audit_age is not None:
+            raise InvalidInput("audit trails are purged for all processes at once, so leave out the process")
+        purge = retention.Purge(store, age, None if process is None else Definitions(store).get(process).process)
+        total, done = purge.count() if dry_run or progress else 0, 0
+        if dry_run:
+            return total
+        if age is not None or audit_age is not None or act.user or act.reason:  # first, as it may be cut short
+            asked = {"older_than": older_than, "audit_older_than": audit_older_than, "process": process}
+            store.run(lambda work: act.log(work, **asked))
+        for count in purge.steps():
+            done += count
+            if progress:
+                progress(done, max(done, total))
+        if audit_age is not None:
+            upkeep.purge_audit(store.db, store.time() - audit_age, retention.INSTANCES_AT_ONCE)
+        return done

@@ -92,7 +92,7 @@ class Search:
                 return _i[name.replace("after", "at")] >= listing.moment(name, value)
             case "started_before" | "ended_before":
                 return _i[name.replace("before", "at")] < listing.moment(name, value)
-        return _i[name] == (bool(value) if name == "suspended" else value)
+        return sa.and_(_i[name] == (bool(value) if name == "suspended" else value))
 
     def rows(
         self, select: sa.Select[Any], limit: int | None = None, after: str | None = None, order: str = "oldest"

@@ -257,8 +257,7 @@ class Incidents:
         check_count("retries", retries, minimum=1)
         act, span = Act("retry", actor, reason), span_micros("spread", spread)
         if count := revive_all(self._store, failed(filters), retries, span, act, progress):
-            asked = {name: value for name, value in filters.items() if value is not None}
-            self._store.run(lambda work: act.log(work, **asked, jobs=count, retries=retries, spread=spread))
+            self._store.run(lambda work: act.log(work, **filters, jobs=count, retries=retries, spread=spread))
         return count
 
     def _record(self, job: JobRow) -> records.Incident:
