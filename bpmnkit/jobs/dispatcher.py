@@ -77,8 +77,7 @@ class Dispatcher:
                 return
             self._claim(room)
             if self.stalled:
-                self.sweeping = False  # the inbox may have more to look after
-        self.rest_until = monotonic() + min((monotonic() - began) * REST_FACTOR, LONGEST_REST_SECONDS)
+                self.rest_until = monotonic() + min((monotonic() - began) * REST_FACTOR, LONGEST_REST_SECONDS)
 
     def _claim(self, room: int) -> None:
         queues = self._queues()
