@@ -16,7 +16,7 @@ from benchmarks.figures import Figure
 from tests import postgres
 
 # Each module has `run(url, scale)`, which gets an empty database and gives figures.
-SUITES = ("scaling", "executor", "task_queue", "http", "features", "mixed", "chaos", "soak")
+SUITES = ("scaling", "executor", "task_queue", "http", "console", "features", "mixed", "chaos", "soak")
 
 
 @contextmanager

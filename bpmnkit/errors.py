@@ -63,6 +63,14 @@ class InvalidInput(BpmnkitError):
     """An argument or a variable cannot be accepted. Nothing was changed."""
 
 
+class InvalidSubmission(InvalidInput):
+    """What was submitted for a task is refused. `fields` has the causes by field, `$reason` or `$evidence`."""
+
+    def __init__(self, message: str, fields: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.fields = dict(fields or {})
+
+
 class StoreError(BpmnkitError):
     """The database cannot be reached or used. The driver's exception is the `__cause__`."""
 

@@ -1,7 +1,5 @@
 """`bpmnkit serve`: the HTTP API, the console and an executor in one process."""
 
-import logging
-import signal
 from contextlib import nullcontext
 from ipaddress import ip_address
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bpmnkit.cli.common import App, Db, load_app, plain
+from bpmnkit.cli.worker import prepare_process
 from bpmnkit.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -43,13 +42,13 @@ def command(
     local = ip_address(listener.getsockname()[0]).is_loopback
     names = [*_LOOPBACK_NAMES, host, *(allow_host or ())] if local or allow_host else None
     with listener, load_app(app) if app else Engine(db or DEFAULT_DB) as engine:
-        _prepare()
         for warning in engine.deploy(*models).warnings if models else ():
             print(f"warning: {plain(warning)}")
         server = hosting.Server(create_app(engine, allowed_hosts=names))
+        stopping = prepare_process()  # uvicorn takes the signals over, and passes them on once it has drained
         _welcome(engine, url, new_key, local)
         with engine.executor(concurrency=concurrency) if concurrency else nullcontext():
-            server.run([listener])
+            server.run_until(stopping, listener)
 
 
 def _welcome(engine: "Engine", url: str, new_key: bool, local: bool) -> None:
@@ -66,9 +65,3 @@ def _welcome(engine: "Engine", url: str, new_key: bool, local: bool) -> None:
     if not local:
         lines.append("warning: keys and tokens cross the network unencrypted unless a proxy adds TLS")
     print("\n".join(lines), flush=True)
-
-
-def _prepare() -> None:
-    logging.basicConfig(level=logging.WARNING)
-    # Once it has drained, uvicorn raises the signal again. The executor must still get to finish its jobs.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)

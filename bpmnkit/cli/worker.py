@@ -52,7 +52,7 @@ def command(
 
 def _work(app: str, options: dict[str, Any]) -> None:
     with load_app(app) as engine:
-        stopping = _prepare()
+        stopping = prepare_process()
         if parent := multiprocessing.parent_process():  # never outlive the supervisor
             threading.Thread(target=lambda: parent.join() or stopping.set(), daemon=True).start()  # type: ignore[func-returns-value]
         if engine.in_memory:
@@ -65,7 +65,7 @@ def _work(app: str, options: dict[str, Any]) -> None:
 
 
 def _supervise(work: Callable[[], None], count: int) -> None:
-    stopping, context = _prepare(), multiprocessing.get_context("spawn")
+    stopping, context = prepare_process(), multiprocessing.get_context("spawn")
     children: list[Any] = []
     while not stopping.is_set():
         for child in [child for child in children if not child.is_alive()]:
@@ -88,7 +88,7 @@ class _Formatter(logging.Formatter):
         return plain(super().format(record))
 
 
-def _prepare() -> threading.Event:
+def prepare_process() -> threading.Event:
     """Set up logging unless the application has, and return what a signal sets."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter("%(asctime)sZ %(levelname)s [%(process)d] %(message)s", "%Y-%m-%dT%H:%M:%S"))
