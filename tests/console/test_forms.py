@@ -182,7 +182,8 @@ MOMENTS = st.datetimes(datetime(1950, 1, 1), datetime(2100, 1, 1), timezones=st.
 KINDS = {
     "text": WORDS | WORDS.map(lambda word: f"  {word}\n{word}\n"), "integer": st.integers(-(10**20), 10**20),
     "number": st.floats(allow_nan=False, allow_infinity=False), "date": st.dates(), "datetime": MOMENTS,
-    "checkbox": st.just(True), "lines": st.lists(WORDS, min_size=1), "json": st.dictionaries(WORDS, JSON | st.dates()), "any": JSON | st.binary(),
+    "checkbox": st.just(True), "lines": st.lists(WORDS, min_size=1),
+    "json": st.dictionaries(WORDS, JSON | st.dates()), "any": JSON | st.binary(),
 }  # fmt: skip
 
 

@@ -1,10 +1,13 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from bpmnkit import Engine
 from bpmnkit.server import create_app
 from tests.bpmn import line, model, user_task
-from tests.console.support import Visitor, credential, deploy_charging, review
+from tests.console.support import Visitor, credential, deploy_charging, review, start_task
 
 KEYS = "//tbody/tr/th"
 
@@ -91,6 +94,29 @@ def test_an_instance_shows_its_path_variables_and_timeline(engine, visit_stored)
     events = page.texts("//*[@id='timeline']//li/div")
     assert (events[0], "amount = 49.90" in events) == ("Charge failed in attempt 1", True)
     assert "raise" in page.texts("//*[@id='timeline']//pre")[0]
+
+
+SCALARS = st.one_of(
+    st.none(), st.booleans(), st.integers(-(2**63), 2**63 - 1), st.floats(), st.text(), st.binary(), st.uuids(),
+    st.decimals(allow_nan=False), st.dates(), st.datetimes(timezones=st.none() | st.just(UTC)), st.timedeltas(),
+)  # fmt: skip
+
+
+def test_every_kind_of_value_can_be_shown():
+    with Engine(timezone="Pacific/Auckland") as engine:
+        engine.deploy(review())
+        operator = Visitor(create_app(engine), credential(engine))
+
+        @settings(max_examples=20)
+        @example([{"tzinfo": 1, "items": 2}, datetime.max.replace(tzinfo=UTC), datetime.min])
+        @given(st.lists(st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner))))
+        def show(values):
+            task = start_task(engine, {f"v{number}": value for number, value in enumerate(values)})
+            page = operator.open(f"/instances/{task.instance_id}")
+            assert (page.status, len(page.texts("//*[@id='variables']//tr"))) == (200, len(values))
+            assert operator.open(f"/tasks/{task.id}").status == 200
+
+        show()
 
 
 def test_a_wide_instance_and_its_called_ones_fit_on_a_page(memory, visit):

@@ -115,6 +115,15 @@ def test_a_second_click_is_no_error(memory, visit):
     assert ["is completed" in page.submit("Complete", {"note": "x"}).text for _ in range(2)] == [True, True]
 
 
+def test_a_second_command_changes_nothing_and_shows_the_first(memory, visit):
+    memory.deploy(review())
+    memory.tasks.define_contract("review", Command("reject", needs_reason=True))
+    page = visit(ALICE).open(f"/tasks/{start_task(memory).id}")
+    page.submit("Reject", {"$reason": "first"})
+    again = page.submit("Reject", {"$reason": "second"})
+    assert (again.status, "is completed already" in again.text, again.texts("//blockquote")) == (409, True, ["first"])
+
+
 def test_a_decision_about_a_task_that_has_changed_is_asked_for_again(memory, visit):
     memory.deploy(NOTE)
     task = start_task(memory)

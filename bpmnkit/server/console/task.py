@@ -68,7 +68,9 @@ class TaskPage:
     def _refused(self, error: Exception, action: Action, typed: list[Entry], posted: FormData) -> Response:
         problem = problems.describe(self.visit.request, error)
         message = _MARKED if entries.place(getattr(error, "fields", {}), typed) else problem.detail
-        if isinstance(error, Conflict) and _version(posted) not in (None, self.task.version):
+        if isinstance(error, Conflict) and self.task.ended_at:
+            message = f"this task is {self.task.status} already, as shown below"
+        elif isinstance(error, Conflict) and _version(posted) not in (None, self.task.version):
             message = _CHANGED
         return self.show(problem.status, message, action.name, typed if action.name in self.actions else _raw(posted))
 

@@ -40,4 +40,12 @@ for (const button of all(".zoom")) {
   });
 }
 
+// A double click sends a form once. The pause ends by itself, in case the visitor stops the request.
+let sending = false;
+document.addEventListener("submit", (event) => {
+  if (sending) return event.preventDefault();
+  sending = true;
+  setTimeout(() => (sending = false), 2000);
+});
+
 document.querySelector("[aria-invalid=true]")?.focus();
