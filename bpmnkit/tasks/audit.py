@@ -92,6 +92,8 @@ def replay(task: TaskState, trail: list[AuditRecord]) -> None:
     for name in known.keys() - {"sla_status", "sla_due_at"}:
         setattr(task, name, known[name])
     task.created_at, task.version = to_micros(trail[0].at), trail[-1].version
+    if task.status == "claimed":
+        task.claimed_at = max(to_micros(record.at) for record in trail if record.after.get("status") == "claimed")
     task.delegated, task.ended_at = bool(task.owner), None if task.status in OPEN else to_micros(trail[-1].at)
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Struct, field
+from msgspec.structs import force_setattr
 
 from bpmnkit.clock import to_datetime, to_micros
 from bpmnkit.errors import InvalidInput
@@ -31,6 +32,11 @@ class Calendar(Struct, frozen=True, omit_defaults=True):
     subdivision: str | None = None
     closed: Sequence[date] = ()
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.hours, Mapping):
+            raise InvalidInput('the hours of a calendar are written like {"mon-fri": "09:00-17:00"}')
+        force_setattr(self, "closed", tuple(map(_day, self.closed)))
+
     def after(self, start: int, working: int) -> int:
         """The moment at which so much working time has passed."""
         if working <= 0:
@@ -52,14 +58,20 @@ class Calendar(Struct, frozen=True, omit_defaults=True):
 
     def _periods(self, start: int) -> Iterator[tuple[int, int]]:
         zone, week = _zone(self.zone), _week(tuple(self.hours.items()))
-        holidays = _holidays(self.country, self.subdivision)
         first = to_datetime(start).astimezone(zone).date()
         for day in (first + timedelta(days=n) for n in range(_HORIZON_DAYS)):
-            if day not in holidays and day not in self.closed:
+            if day not in _holidays(self.country, self.subdivision, day.year) and day not in self.closed:
                 midnight = datetime.combine(day, time(), zone)
                 for opens, closes in week[day.weekday()]:  # adding to an aware datetime keeps to the wall clock
                     if (end := to_micros(midnight + closes)) > (begin := max(to_micros(midnight + opens), start)):
                         yield begin, end
+
+
+def _day(day: date | str) -> date:
+    try:
+        return datetime.fromisoformat(str(day).strip()).date()
+    except ValueError:
+        raise InvalidInput(f"a closed day must be a date, such as 2027-12-24, not {day!r}") from None
 
 
 def _zone(name: str) -> ZoneInfo:
@@ -98,7 +110,8 @@ def _span(text: str) -> Span:
 
 
 @lru_cache(maxsize=256)
-def _holidays(country: str | None, subdivision: str | None) -> Container[date]:
+def _holidays(country: str | None, subdivision: str | None, year: int) -> Container[date]:
+    """A year at a time, so that threads share nothing that is still being filled."""
     if country is None:
         return ()
     try:
@@ -106,6 +119,7 @@ def _holidays(country: str | None, subdivision: str | None) -> Container[date]:
     except ImportError as error:
         raise InvalidInput("public holidays need the `calendars` extra of bpmnkit") from error
     try:
-        return country_holidays(country.upper(), subdiv=subdivision)
+        code = subdivision.upper() if subdivision and len(subdivision) <= 3 else subdivision  # or else its name
+        return frozenset(country_holidays(country.upper(), subdiv=code, years=year))
     except NotImplementedError as error:  # how the library reports an unknown place
         raise InvalidInput(f"there is no holiday calendar for this place: {error}") from None

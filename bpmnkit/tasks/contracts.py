@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bpmnkit.actor import Actor
-from bpmnkit.errors import InvalidInput
 from bpmnkit.tasks.records import Task
+from bpmnkit.tasks.submissions import refusal
 
 
 class NoPayload(BaseModel):
@@ -50,21 +50,19 @@ class Command:
     def decide(
         self, task: Task, user: str | None, payload: object, reason: str | None, evidence: tuple[str, ...]
     ) -> Decision:
-        if self.needs_reason and not reason:
-            raise InvalidInput(f"command {self.name!r} needs a reason")
+        faults = {"$reason": "is required"} if self.needs_reason and not reason else {}
         if self.needs_evidence and not evidence:
-            raise InvalidInput(f"command {self.name!r} needs evidence")
-        return Decision(self.name, task, user, self._validate(payload), reason, evidence)
+            faults["$evidence"] = "is required"
+        try:
+            valid = self.payload.model_validate({} if payload is None else payload)
+        except ValidationError as error:  # its text quotes the values, and ours goes into the audit trail
+            faults |= {".".join(map(str, fault["loc"])): fault["msg"] for fault in error.errors()}
+        if faults:
+            raise refusal(f"command {self.name!r}", faults)
+        return Decision(self.name, task, user, valid, reason, evidence)
 
     def variables(self, decision: Decision) -> Mapping[str, Any]:
         return self.sets(decision) if callable(self.sets) else {**decision.payload.model_dump(), **self.sets}
-
-    def _validate(self, payload: object) -> BaseModel:
-        try:
-            return self.payload.model_validate({} if payload is None else payload)
-        except ValidationError as error:  # its text quotes the values, and this one goes into the audit trail
-            faults = (f"{'.'.join(map(str, fault['loc'])) or 'payload'}: {fault['msg']}" for fault in error.errors())
-            raise InvalidInput(f"command {self.name!r} refuses its payload: {'; '.join(faults)}") from error
 
 
 Contract = Mapping[str, Command]

@@ -1,28 +1,28 @@
 """The actions that reach the process: completing a task, throwing from it, and cancelling it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
 from bpmnkit import runtime
+from bpmnkit.awaiting import resolve
 from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence.instance_rows import save_blob
 from bpmnkit.persistence.wait_rows import JobRow
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Execution, Wait
 from bpmnkit.runtime.step import NewTask
-from bpmnkit.tasks import keeper, lifecycle
+from bpmnkit.tasks import keeper, lifecycle, submissions
 from bpmnkit.tasks.desk import Desk, element_of, waiting
 from bpmnkit.tasks.requests import Request
-from bpmnkit.values import Packed, Stored, pack
-
-Variables = Mapping[str, Any] | None
+from bpmnkit.tasks.submissions import Variables
 
 
 def complete(request: Request, variables: Variables, command: str | None = None) -> None:
     work, task = request.work, request.draft.task
-    task.submitted = _packed(work, variables)
+    task.submitted = submissions.packed(variables, work.settings.limits)
+    submissions.check_schema(element_of(work, task), task.submitted)
     save_blob(work, task.root_id, task.submitted)
     task.assignee = request.user or task.assignee
     runtime.resume(work, *waiting(work, request.draft), variables)
@@ -41,13 +41,13 @@ class Commanding:
         decision = command.decide(request.seen, request.user, self._payload, request.reason, request.evidence)
         complete(request, command.variables(decision), command.name)
         if command.hook and (work.transaction is None or work.transaction is not self._hooked):
-            command.hook(decision, work.connection())
+            resolve(command.hook(decision, work.connection()))
             self._hooked = work.transaction
 
 
 def throw(request: Request, code: str, variables: Variables, how: Callable[[Work, Execution, Wait], object]) -> None:
     work, task = request.work, request.draft.task
-    _packed(work, variables)
+    submissions.packed(variables, work.settings.limits)
     element = element_of(work, task)
     declared = element.user_task.data_outputs if element.user_task else None
     if request.user and (declared is not None or element.outputs_only):
@@ -56,16 +56,6 @@ def throw(request: Request, code: str, variables: Variables, how: Callable[[Work
             raise InvalidInput(f"task {task.id} does not declare the outputs {', '.join(others)}")
     how(work, *waiting(work, request.draft))
     _record(request, code=code)
-
-
-def _packed(work: Work, variables: Variables) -> Stored:
-    if variables is not None and not isinstance(variables, Mapping):
-        raise InvalidInput(f"variables must be a mapping, not {type(variables).__name__}")
-    limits = work.settings.limits
-    packed = pack("payload", variables or {}, limits)
-    if isinstance(packed, Packed) and (size := len(packed.body.encode())) > limits.task_payload_bytes:
-        raise InvalidInput(f"the payload has {size:,} bytes; the limit is {limits.task_payload_bytes:,}")
-    return packed
 
 
 def _record(request: Request, command: str | None = None, **details: Any) -> None:

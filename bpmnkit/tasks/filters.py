@@ -107,8 +107,12 @@ class Search:
                 self._tests.append(self._any_role(personal_roles(_text(name, value))))
             case "visible_to":
                 self._visible_to(value)
+            case "attributes" if isinstance(value, Mapping):
+                self._tests.append(self._selected(having(value)))
+            case "where" if isinstance(value, Selector):
+                self._tests.append(self._selected(value))
             case "attributes" | "where":
-                self._tests.append(self._selected(having(value) if name == "attributes" else value))
+                raise InvalidInput("attributes takes a mapping, and where a selector such as having(region=...)")
 
     def _fixed(self, name: str, value: object) -> None:
         self._tests.append((name,))

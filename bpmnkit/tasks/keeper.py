@@ -71,7 +71,7 @@ class TaskKeeper:
 
     def read(self, work: Work, id: str) -> TaskData:
         draft = self.desk.draft(work, id)
-        if draft.old and draft.old.status == "completed":
+        if draft.old and draft.old.status == "completed" and not draft.old.incident_id:
             raise Stale  # the row is newer than the instance that still waits for it
         return draft.data()
 

@@ -16,6 +16,7 @@ from bpmnkit.tasks.desk import Desk
 from bpmnkit.tasks.draft import Draft
 from bpmnkit.tasks.records import Task, task_record
 from bpmnkit.tasks.state import TaskState
+from bpmnkit.tasks.submissions import InvalidSubmission
 from bpmnkit.values import encode
 
 TEXT_CHARACTERS = 20_000
@@ -80,7 +81,11 @@ class Request:
 
     def _look_up(self, key: str, arguments: tuple[Any, ...]) -> bool:
         request = [self.action, self.user, self.reason, self.evidence, *arguments]
-        self.draft.receipt = receipts.of(key, encode("payload", request, self.store.settings.limits))
+        try:
+            self.draft.receipt = receipts.of(key, encode("payload", request, self.store.settings.limits))
+        except InvalidInput:
+            self._check(key_is_taken=False)  # the payload is the last thing to be refused
+            raise
         first = receipts.find(self.work.db, self.draft.task.id, self.draft.receipt)
         if first and first[0]:
             raise _Settled(first[1])
@@ -109,7 +114,7 @@ class Request:
 
     def require_reason(self) -> None:
         if not self.reason:
-            raise InvalidInput(f"{self.action} needs a reason")
+            raise InvalidSubmission(f"{self.action} needs a reason", {"$reason": "is required"})
 
     def record(self, **details: Any) -> None:
         self.draft.record(self.action, self.user, self._facts(), **details)

@@ -19,13 +19,13 @@ from bpmnkit.tasks import endings, events, lifecycle
 from bpmnkit.tasks.access import Who
 from bpmnkit.tasks.contracts import Command
 from bpmnkit.tasks.desk import tell_listeners
-from bpmnkit.tasks.endings import Variables
 from bpmnkit.tasks.feed import Feed
 from bpmnkit.tasks.filters import Filters, checked_time
 from bpmnkit.tasks.policy import Policy
 from bpmnkit.tasks.reading import TaskReader
 from bpmnkit.tasks.records import Task, TaskEvent
 from bpmnkit.tasks.requests import Options, Request, checked_text, checked_user
+from bpmnkit.tasks.submissions import Variables
 from bpmnkit.tasks.webhooks import Webhook
 
 Subscriber = TypeVar("Subscriber", bound=Callable[[TaskEvent], object])

@@ -14,6 +14,7 @@ from bpmnkit.persistence.sql import Delete, Query, among, param
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import instances, jobs
 from bpmnkit.persistence.tables.tasks import task_audit, task_queues, task_receipts, tasks
+from bpmnkit.persistence.wait_rows import DROP_JOB
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Execution, Instance, Wait
 from bpmnkit.runtime.step import Opened, Stale
@@ -29,6 +30,9 @@ _OF_INSTANCES = Query(
 _ROWS = Query(sa.select(tasks).where(_t.instance_id == param("id")), "id")
 _ENTRIES = Query(sa.select(_q.id).where(among(_q.id, param("ids"))), "ids")
 _JOBS = Query(sa.select(jobs.c.id).where(among(jobs.c.id, param("ids"))), "ids")
+_JOBS_OF_TASK = Query(
+    sa.select(jobs.c.id).where(jobs.c.instance_id == param("instance"), jobs.c.payload == param("id")), "instance", "id"
+)
 _DROP_TASK = Delete(tasks, "id")
 _DROP_RECEIPTS = Delete(task_receipts, "task_id")
 _DROP_TRAIL = Delete(task_audit, "task_id")
@@ -86,6 +90,8 @@ def _faults(
     for id, (task, row) in found.items():
         if task.status in OPEN and id not in waits:
             yield id, "is open, but its instance does not wait for it"
+        elif task.status == "completed" and id in waits and not task.incident_id:
+            yield id, "is completed, but its instance still waits for it"
         elif row[:-1] != rows.columns(task)[:-1]:
             yield id, "has columns that disagree with its state"
         elif not queues.entries(task) <= entries:
@@ -116,7 +122,7 @@ def _mended(work: Work, task: TaskState, waiting: tuple[Execution, Wait] | None)
         lifecycle.end(task, "cancelled", "its instance does not wait for it", work.user, work.at)
     elif waiting and not _present(work.db, _JOBS, keeper.job_ids(task)):
         task.timer = None  # storing it sets a new one
-        if task.incident_id:
+        if task.status not in OPEN:  # the incident's retry offers the work again
             keeper.raise_incident(work, task)
     return draft
 
@@ -126,10 +132,12 @@ def _restored(work: Work, execution: Execution, wait: Wait) -> Draft:
     new = runtime.describe_task(work, execution, wait)
     work.store.keepers["task"].open(work, Opened(wait, execution.instance.definition, execution, new))
     draft = _desk(work.store).draft(work, wait.id)
+    for (id,) in work.db.rows(_JOBS_OF_TASK, execution.instance.id, wait.id):
+        work.add(DROP_JOB, id)
     if trail := audit.read(work.db, wait.id):
         draft.notes.clear()
         audit.replay(draft.task, trail)
-    if draft.task.status == "cancelled":
+    if draft.task.status not in OPEN:
         keeper.raise_incident(work, draft.task)
     return draft
 

@@ -24,7 +24,7 @@ class CasePolicy(Policy):
 
 
 class Recommendation(BaseModel):
-    findings: str = Field(min_length=1)
+    findings: str = Field(min_length=1, max_length=5000)
     fine: int = Field(ge=0, description="In euros")
 
 
