@@ -37,6 +37,7 @@ for (const button of all(".zoom")) {
   button.hidden = canvas.querySelector("svg").width.baseVal.value <= canvas.clientWidth;
   button.addEventListener("click", () => {
     button.textContent = canvas.classList.toggle("zoomed") ? "Fit" : "Actual size";
+    canvas.querySelector(".bpmn-badge")?.scrollIntoView({ block: "nearest", inline: "center" });
   });
 }
 
