@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
@@ -327,3 +328,27 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "quickjs", None)
     with pytest.raises(ExpressionError, match=r"bpmnkit\[javascript\]"):
         run("javascript", "1")
+
+
+@pytest.mark.parametrize(
+    ("source", "value"),
+    [
+        ("new Date().getHours()", 4),
+        ("new Date().getTimezoneOffset()", 300),
+        ("String(new Date())", "Mon Jan 07 2030 04:00:00 GMT-0500"),
+        ("new Date(String(new Date())).getHours()", 4),
+        ("day.getDate()", 7),
+        ("new Date(2030, 6, 1).toISOString()", "2030-07-01T04:00:00.000Z"),
+        ("new Date('2030-07-01T12:00').toISOString()", "2030-07-01T16:00:00.000Z"),
+        ("new Date('July 1, 2030 12:00').toISOString()", "2030-07-01T16:00:00.000Z"),
+        ("new Date('2030-07-01T12:00+02:00').toISOString()", "2030-07-01T10:00:00.000Z"),
+        ("new Date('2030-07-01').toISOString()", "2030-07-01T00:00:00.000Z"),
+        ("new Date(2030, 2, 10, 2, 30).getHours()", 3),
+        ("new Date(2030, 10, 3, 1, 30).getTimezoneOffset()", 240),
+        ("var d = new Date(); d.setMonth(6); d.toISOString()", "2030-07-07T08:00:00.000Z"),
+        ("String(new Date('never'))", "Invalid Date"),
+    ],
+)
+def test_javascripts_local_time_is_the_engines(source, value):
+    world = World({"day": date(2030, 1, 7)}, now=NOW.astimezone(ZoneInfo("America/New_York")))
+    assert run("javascript", source, world) == value

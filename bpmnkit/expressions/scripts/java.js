@@ -1,4 +1,4 @@
-// What scripts written for Camunda expect of Java and of Spin. This file and sandbox.js share one scope.
+// What scripts written for Camunda expect of Java and of Spin. This file, zone.js and sandbox.js share one scope.
 
 const { parse, stringify } = JSON;
 const has = Object.hasOwn;

@@ -9,6 +9,7 @@ so it takes the same path.
 import logging
 import random
 import time
+from datetime import UTC
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -21,7 +22,7 @@ from bpmnkit.errors import BpmnError
 from bpmnkit.expressions.coercion import to_json
 from bpmnkit.expressions.errors import ExpressionError, shorten
 from bpmnkit.expressions.exposed import Exposed
-from bpmnkit.expressions.scripts import bindings
+from bpmnkit.expressions.scripts import bindings, zones
 from bpmnkit.expressions.scripts.wire import Wire
 from bpmnkit.expressions.values import Handle
 from bpmnkit.model.expression import Environment
@@ -50,7 +51,7 @@ def run(source: str, environment: Environment) -> Any:
 
 @cache
 def _prelude() -> bytes:
-    parts = (files(__package__).joinpath(name).read_text("utf-8") for name in ("java.js", "sandbox.js"))
+    parts = (files(__package__).joinpath(name).read_text("utf-8") for name in ("java.js", "zone.js", "sandbox.js"))
     return bytes(quickjs.Context().compile("(() => {'use strict';" + "".join(parts) + "return run})()"))
 
 
@@ -66,6 +67,7 @@ class _Run:
             "variables": self.pack_each(bindings.variables(source, environment)),
             "names": environment.names(),
             "now": environment.now.timestamp() * 1000,
+            "zone": zones.shifts(environment.now.tzinfo or UTC),
             "seed": random.getrandbits(32),
             "answers": self.answers,
         }

@@ -134,7 +134,7 @@ function fixTimeAndChance() {
   globalThis.Date = RealDate.prototype.constructor = new Proxy(RealDate, {
     __proto__: null,
     apply: () => String(new RealDate(now)),
-    construct: (_, given, target) => Reflect.construct(RealDate, given.length ? given : [now], target),
+    construct: (_, given, target) => Reflect.construct(RealDate, [given.length ? timeOf(given) : now], target),
   });
   delete globalThis.performance;
 }
@@ -168,6 +168,7 @@ function run(text) {
   const objects = new Map(setting.objects.map(([name, object]) => [name, unpack(parse(object))]));
   execution = objects.get("execution");
   fixTimeAndChance();
+  useEngineZone();
   bindGlobals(objects);
   addJavaMethods(setting.methods);
   try {
