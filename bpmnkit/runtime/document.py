@@ -51,6 +51,9 @@ def load_segments(instance: Instance, segments: list[tuple[str, str]]) -> None:
         if key not in instance.segments:
             instance.segments[key] = text
             _attach(instance, _read_segment(text), key, known)
+    for execution in known.values():
+        if len(execution.children) > 1:  # oldest first, whichever was loaded first
+            execution.children = dict(sorted(execution.children.items()))
 
 
 def _attach(instance: Instance, records: list[_Record], segment: str, known: dict[int, Execution]) -> None:

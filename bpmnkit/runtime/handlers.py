@@ -16,6 +16,8 @@ from bpmnkit.runtime.run import Run, Thrown, failure
 from bpmnkit.runtime.state import Execution
 from bpmnkit.runtime.variables import checked, write
 
+_ADVICE = {"http-connector": 'name the hosts that it may call with engine.allow_http("api.example.com")'}
+
 
 class Fields(Mapping[str, Any]):
     """Injected fields. As in Camunda, one is evaluated only if the handler reads it."""
@@ -52,7 +54,8 @@ def find(run: Run, execution: Execution, names: Sequence[str]) -> tuple[str, Han
         if name in registry.handlers:
             return name, registry.handlers[name]
     if registry.fallback is None:
-        raise failure(execution, f'nothing is registered to run this; add @engine.handler("{names[0]}")')
+        advice = _ADVICE.get(names[0], f'add @engine.handler("{names[0]}")')
+        raise failure(execution, f"nothing is registered to run this; {advice}")
     return names[0], registry.fallback
 
 

@@ -23,7 +23,7 @@ class Definition(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def watching_scopes(self) -> dict[str, set[str | None]]:
-        """The process and the subprocesses with a conditional event inside, each with the names that can set one off."""
+        """The scopes that have a conditional event somewhere inside, each with the names that can set one off."""
         elements = self.process.elements
         scopes: dict[str, set[str | None]] = {}
         for element in elements.values():

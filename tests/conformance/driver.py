@@ -151,7 +151,7 @@ def pick(service, element, nth):
 @cache
 def connect(url):
     """Traces share one pool, whose compiled statements and tables cost more than most traces do."""
-    if url is None:
+    if url in (None, "sqlite://"):
         database = sa.create_engine("sqlite://", poolclass=sa.StaticPool)
     else:
         database = sa.create_engine(sa.make_url(url).set(drivername="postgresql+psycopg"))
@@ -164,6 +164,6 @@ def emptied(url):
     database, tables = connect(url)
     deletions = [f"DELETE FROM {table}" for table in tables]
     with database.begin() as connection:
-        for statement in [";".join(deletions)] if url else deletions:
+        for statement in [";".join(deletions)] if database.name == "postgresql" else deletions:
             connection.exec_driver_sql(statement)
     return database

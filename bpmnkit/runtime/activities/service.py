@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bpmnkit.errors import ExecutionError
 from bpmnkit.model import Connector, Element, Evaluation, Handler
 from bpmnkit.runtime.context import Context
 from bpmnkit.runtime.environment import Surroundings
@@ -60,6 +61,8 @@ class ConnectorTask(Node):
             exchange = execution.spawn(self.element)
             try:
                 self._call(run, exchange, connector)
+            except ExecutionError:
+                raise
             except Exception as error:
                 raise Thrown(execution, error.error if isinstance(error, Thrown) else error) from None
             finally:
