@@ -13,12 +13,13 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-from fastapi import Response
+from fastapi import APIRouter, Response
 from msgspec import json
 
 from benchmarks.figures import Figure, check
 from bpmnkit import Engine
 from bpmnkit.server import create_app, hosting
+from bpmnkit.server.routing import OperatorRoute
 from tests.bpmn import line, model
 
 WORKERS, BATCH, POLLS, ROUNDS = 4, 16, 200, 5  # a worker completes the tasks of a batch at once, as Camunda's do
@@ -35,8 +36,12 @@ def _serve(url: str, parent: Connection) -> None:
 
     with Engine(url) as engine, engine.executor():
         app = create_app(engine)
-        app.post("/empty")(empty)
-        app.router.routes.insert(0, app.router.routes.pop())  # so that it pays for no other route
+        router = APIRouter(route_class=OperatorRoute)
+        router.post("/empty")(empty)
+        app.include_router(router)
+        app.post("/open")(empty)
+        routes = app.router.routes
+        routes[:] = routes[-1], routes[-2], *routes[:-2]  # so that they pay for no other route
         with hosting.running(app) as address:
             parent.send(int(address.rpartition(":")[2]))
             parent.recv()
@@ -87,10 +92,10 @@ class _Load:
             done = await asyncio.gather(*(worker(posts[n::WORKERS]) for n in range(WORKERS)))
             return sum(done) / (perf_counter() - began)
 
-    async def empty_rate(self) -> float:
+    async def empty_rate(self, path: str = "/empty") -> float:
         async def worker(posts: list[Post]) -> int:
             for _ in range(batches := 3 * self._count // (WORKERS * BATCH) + 1):
-                await asyncio.gather(*(post("/empty", _COMPLETION) for post in posts))
+                await asyncio.gather(*(post(path, _COMPLETION) for post in posts))
             return batches * BATCH
 
         return await self._rate(worker)

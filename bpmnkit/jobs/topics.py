@@ -32,6 +32,8 @@ T = TypeVar("T")
 LOCK_TASK = Update(jobs, "id", "token", "lease", "due_at", where=queue.HELD, guard=True, status=word("scheduled"))
 _WIDTH = len(jobs.c)
 _FIRST_LOOK = 100
+_WITH_INSTANCE = sa.select(jobs, *SNAPSHOT).join(instances, instances.c.id == jobs.c.instance_id)
+_READ = Query(_WITH_INSTANCE.where(jobs.c.id == param("id"), jobs.c.queue != word("")), "id")
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,14 @@ class Topic:
         check_key("a topic", self.name, optional=False)
         if not self.name:
             raise InvalidInput("a topic needs a name")
+
+
+def read_task(db: Database, id: str) -> tuple[JobRow, Snapshot]:
+    """An external task and its instance, in one query."""
+    check_key("the external task's id", id, optional=False)
+    for row in db.rows(_READ, id):
+        return JobRow(*row[:_WIDTH]), Snapshot(*row[_WIDTH:])
+    raise NotFound(f"there is no external task {id!r}")
 
 
 def fetch(
@@ -140,9 +150,7 @@ def _query(given: tuple[str, ...]) -> Query:
         "ids": among(jobs.c.id, param("ids")),
     }
     select = (
-        sa.select(jobs, *SNAPSHOT)
-        .join(instances, instances.c.id == jobs.c.instance_id)
-        .where(READY, jobs.c.queue == param("topic"), *(filters[name] for name in given))
+        _WITH_INSTANCE.where(READY, jobs.c.queue == param("topic"), *(filters[name] for name in given))
         .order_by(jobs.c.priority.desc(), jobs.c.due_at, jobs.c.id)
         .limit(param("limit", sa.Integer))
         .with_for_update(skip_locked=True, of=jobs)

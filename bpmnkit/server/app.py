@@ -44,7 +44,10 @@ def create_app(
 
 
 def _add_routes(app: FastAPI) -> None:
-    for router in camunda.ROUTERS:  # first, since routes are tried in order and workers call the most
+    """Routes are tried in order, and workers call the most."""
+    for path, endpoint in camunda.PLAIN_ROUTES.items():
+        app.add_route(f"/engine-rest{path}", endpoint, ["POST"], include_in_schema=False)
+    for router in camunda.ROUTERS:
         app.include_router(router, prefix="/engine-rest", include_in_schema=False)
     for router in v1.ROUTERS:
         app.include_router(router, prefix="/v1")

@@ -19,12 +19,23 @@ class Server(uvicorn.Server):
             app,
             ws="none",
             log_config=None,
+            log_level="warning",
             access_log=False,
             server_header=False,
             timeout_keep_alive=75,  # workers pause between polls, and five seconds would close what they just reuse
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
         super().__init__(config)
+
+    def run_until(self, stopping: threading.Event, listener: socket.socket) -> None:
+        """Serve until a signal comes, or the event is set."""
+
+        def stop() -> None:
+            stopping.wait()
+            self.should_exit = True
+
+        threading.Thread(target=stop, name="bpmnkit-stop", daemon=True).start()
+        self.run([listener])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         waiting.release_all()
@@ -44,12 +55,14 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 def running(app: ASGIApp) -> Iterator[str]:
     """Serve from a thread, on a free port of loopback, and give the URL."""
     listener, url = listen("127.0.0.1", 0)
-    server = Server(app)
-    thread = threading.Thread(target=server.run, args=([listener],), name="bpmnkit-server", daemon=True)
+    stopping = threading.Event()
+    thread = threading.Thread(
+        target=Server(app).run_until, args=(stopping, listener), name="bpmnkit-server", daemon=True
+    )
     thread.start()
     try:
         yield url
     finally:
-        server.should_exit = True
+        stopping.set()
         thread.join()
         listener.close()

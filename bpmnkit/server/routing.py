@@ -1,15 +1,16 @@
 """What all routes of the API share: the caller is known before the body is read, and nothing given is ignored."""
 
 import asyncio
+from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
 from fastapi import Body, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.datastructures import UploadFile
 
 from bpmnkit import InvalidInput, awaiting
@@ -22,6 +23,10 @@ class Given(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+Admit = Callable[[Request], Awaitable[object]]
+G = TypeVar("G", bound=Given)
+
+
 def optional(body: type[Given]) -> Any:
     """Marks a body that may be left out, as in `Annotated[Claim, optional(Claim)]`."""
     return Body(default_factory=body)
@@ -30,16 +35,13 @@ def optional(body: type[Given]) -> Any:
 class Route(APIRoute):
     """For operators and end users."""
 
-    admit: Callable[[Request], Awaitable[object]] = staticmethod(auth.caller)
+    admit: Admit = staticmethod(auth.caller)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, takes_query = super().get_route_handler(), bool(self.dependant.query_params)
 
         async def guarded(request: Request) -> Response:
-            await self.admit(request)
-            if request.scope["query_string"] and not takes_query:
-                raise unsupported("query", *request.query_params)
-            awaiting.home.set(asyncio.get_running_loop())  # async handlers run beside the host's own code
+            await _enter(request, self.admit, takes_query)
             return await handle(request)
 
         return guarded
@@ -47,6 +49,23 @@ class Route(APIRoute):
 
 class OperatorRoute(Route):
     admit = staticmethod(auth.operator)
+
+
+async def admitted_body(request: Request, model: type[G]) -> G:
+    """All that an `OperatorRoute` does, for a route that does without FastAPI."""
+    await _enter(request, auth.operator, takes_query=False)
+    try:
+        return model.model_validate_json((await request.body()).removeprefix(BOM_UTF8))
+    except ValidationError as error:
+        found = [fault | {"loc": ("body", *fault["loc"]), "input": None} for fault in error.errors()]
+        raise RequestValidationError(found) from None
+
+
+async def _enter(request: Request, admit: Admit, takes_query: bool) -> None:
+    await admit(request)
+    if request.scope["query_string"] and not takes_query:
+        raise unsupported("query", *request.query_params)
+    awaiting.home.set(asyncio.get_running_loop())  # async handlers run beside the host's own code
 
 
 def unsupported(place: str, *names: str) -> RequestValidationError:

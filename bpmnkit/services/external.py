@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -17,20 +18,20 @@ import sqlalchemy as sa
 from bpmnkit import records, runtime
 from bpmnkit.checks import check_count, check_key, span_micros
 from bpmnkit.clock import to_datetime
-from bpmnkit.errors import BpmnError, Conflict, NotFound
+from bpmnkit.errors import BpmnError, Conflict, InvalidInput
 from bpmnkit.jobs import failures, queue
-from bpmnkit.jobs.topics import LOCK_TASK, Topic, fetch
+from bpmnkit.jobs.topics import LOCK_TASK, Topic, fetch, read_task
 from bpmnkit.jobs.watcher import Watcher
 from bpmnkit.persistence import listing
-from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.sql import Update
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.base import word
 from bpmnkit.persistence.tables.core import jobs
 from bpmnkit.persistence.wait_rows import JobRow
 from bpmnkit.persistence.work import Work
-from bpmnkit.runtime.state import Execution, Wait
-from bpmnkit.services.jobs import matching, read_job, rows, shared_fields
+from bpmnkit.runtime.state import Execution, Snapshot, Wait
+from bpmnkit.services.job_search import matching, rows, shared_fields
+from bpmnkit.services.step_queue import Done, StepQueue
 
 LOCK = timedelta(minutes=5)
 
@@ -43,6 +44,7 @@ class External:
     def __init__(self, store: Store, watcher: Watcher) -> None:
         self._store = store
         self._watcher = watcher
+        self._completions = StepQueue(store)
 
     def list(
         self,
@@ -58,7 +60,7 @@ class External:
         return [self._record(job) for job in rows(self._store, conditions, limit, after, order)]
 
     def get(self, id: str) -> records.ExternalTask:
-        return self._record(_read(self._store.db, id))
+        return self._record(read_task(self._store.db, id)[0])
 
     def fetch_and_lock(
         self,
@@ -95,7 +97,7 @@ class External:
         check_key("worker_id", worker_id, optional=False)
 
         def step(work: Work) -> None:
-            job = _owned(work, id, None)
+            job, _ = _owned(work, id, None)
             if job.status in ("failed", "suspended") or (_is_locked(job, work.at) and job.lease != worker_id):
                 raise Conflict(
                     f"external task {id} is {'locked by another worker' if job.status == 'scheduled' else job.status}"
@@ -108,7 +110,7 @@ class External:
         """Make a live lock end this long from now."""
 
         def step(work: Work) -> None:
-            job = _owned(work, id, worker_id)
+            job, _ = _owned(work, id, worker_id)
             if not _is_locked(job, work.at):
                 raise Conflict(f"the lock on external task {id} has ended")
             work.add(LOCK_TASK, id, job.lease, worker_id, work.at + span_micros("lock", lock))
@@ -117,7 +119,7 @@ class External:
 
     def unlock(self, id: str) -> None:
         def step(work: Work) -> None:
-            job = _owned(work, id, None)
+            job, _ = _owned(work, id, None)
             if job.lease is not None and job.status == "scheduled":
                 work.add(_UNLOCK, id, job.lease, job.created_at)
 
@@ -142,8 +144,8 @@ class External:
             span_micros("retry_after", retry_after)
 
         def step(work: Work) -> None:
-            job = _owned(work, id, worker_id)
-            execution, wait = work.waiting(job.instance_id or "", job.segment, id)
+            job, row = _owned(work, id, worker_id)
+            execution, wait = work.waiting(work.adopt(row).id, job.segment, id)
             if (
                 not runtime.external_failed(work, execution, wait, message, details, variables, local)
                 and id not in work.closed
@@ -163,7 +165,22 @@ class External:
         local: Mapping[str, Any] | None = None,
     ) -> None:
         """With a `worker_id`, that worker must be the last to have locked the task."""
-        self._end(id, worker_id, lambda work, execution, wait: runtime.resume(work, execution, wait, variables, local))
+        self._store.run(_ending(id, worker_id, partial(runtime.resume, variables=variables, local=local)), worker_id)
+
+    def complete_soon(
+        self,
+        id: str,
+        variables: Mapping[str, Any] | None = None,
+        *,
+        worker_id: str | None = None,
+        local: Mapping[str, Any] | None = None,
+        done: Done,
+    ) -> None:
+        """Queue a completion, to share a commit with others. `done` then gets its error or None, on another thread."""
+        if self._store.db is not self._store.db.pool:
+            raise InvalidInput("complete_soon cannot be part of your transaction; use complete")
+        step = _ending(id, worker_id, partial(runtime.resume, variables=variables, local=local))
+        self._completions.submit(id, step, worker_id, done)
 
     def raise_error(
         self,
@@ -176,17 +193,7 @@ class External:
     ) -> None:
         check_key("code", code, optional=False)
         error = BpmnError(code, message, variables)
-        self._end(id, worker_id, lambda work, execution, wait: runtime.raise_error(work, execution, wait, error))
-
-    def _end(self, id: str, worker_id: str | None, end: Callable[[Work, Execution, Wait], object]) -> None:
-        def step(work: Work) -> None:
-            work.hold(id)
-            job = _owned(work, id, worker_id)
-            work.job_id = id
-            end(work, *work.waiting(job.instance_id or "", job.segment, id))
-            work.add(queue.FINISH, id, job.lease)
-
-        self._store.run(step, worker_id)
+        self._store.run(_ending(id, worker_id, partial(runtime.raise_error, error=error)), worker_id)
 
     def _record(self, job: JobRow, **fetched: Any) -> records.ExternalTask:
         locked = _is_locked(job, self._store.time())
@@ -206,22 +213,26 @@ class External:
         )
 
 
+def _ending(id: str, worker_id: str | None, end: Callable[[Work, Execution, Wait], object]) -> Callable[[Work], None]:
+    def step(work: Work) -> None:
+        work.hold(id)
+        job, row = _owned(work, id, worker_id)
+        work.job_id = id
+        end(work, *work.waiting(work.adopt(row).id, job.segment, id))
+        work.add(queue.FINISH, id, job.lease)
+
+    return step
+
+
 def _is_locked(job: JobRow, now: int) -> bool:
     return job.lease is not None and job.status == "scheduled" and job.due_at > now
 
 
-def _read(db: Database, id: str) -> JobRow:
-    job = read_job(db, id, "external task")
-    if not job.queue:
-        raise NotFound(f"there is no external task {id!r}")
-    return job
-
-
-def _owned(work: Work, id: str, worker_id: str | None) -> JobRow:
+def _owned(work: Work, id: str, worker_id: str | None) -> tuple[JobRow, Snapshot]:
     check_key("worker_id", worker_id)
-    job = _read(work.db, id)
+    job, row = read_task(work.db, id)
     if worker_id is not None and job.lease != worker_id:
         raise Conflict(f"external task {id} is not locked by {worker_id!r}")
     if job.status == "leased":
         raise Conflict(f"external task {id} is being run by a handler")
-    return job
+    return job, row

@@ -2,4 +2,5 @@
 
 from bpmnkit.server.camunda import definitions, external, instances, jobs
 
+PLAIN_ROUTES = {"/external-task/{id}/complete": external.complete}
 ROUTERS = (external.router, definitions.router, instances.router, jobs.router)

@@ -1,5 +1,6 @@
 """/external-task"""
 
+import asyncio
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -14,7 +15,7 @@ from bpmnkit.server.auth import AnyCaller
 from bpmnkit.server.camunda.forms import Count, Listing, Milliseconds, Parameters, Unsupported, date_text, span
 from bpmnkit.server.camunda.polling import wait_for_tasks
 from bpmnkit.server.camunda.variables import Variables, typed_values
-from bpmnkit.server.routing import OperatorRoute, reply
+from bpmnkit.server.routing import OperatorRoute, admitted_body, reply
 from bpmnkit.server.site import TheEngine, site_of
 
 # The JavaScript client parses whatever is marked as JSON, so an empty answer must not be.
@@ -129,10 +130,23 @@ async def fetch_and_lock(request: Request, body: Fetch) -> Response:
     return reply([_locked(task, wishes[task.topic]) for task in found])
 
 
-@router.post("/{id}/complete", status_code=204)
-def complete(request: Request, id: str, body: Completion) -> Response:
-    site_of(request).engine.external.complete(id, body.variables, worker_id=body.worker_id, local=body.local_variables)
+async def complete(request: Request) -> Response:
+    """The busiest route is a plain one: FastAPI's way to its arguments would cost more than the step does."""
+    id, body = request.path_params["id"], await admitted_body(request, Completion)
+    loop, external = asyncio.get_running_loop(), site_of(request).engine.external
+    outcome = loop.create_future()
+
+    def done(error: BaseException | None) -> None:
+        loop.call_soon_threadsafe(_settle, outcome, error)
+
+    external.complete_soon(id, body.variables, worker_id=body.worker_id, local=body.local_variables, done=done)
+    await outcome
     return Response(status_code=204)
+
+
+def _settle(outcome: asyncio.Future[None], error: BaseException | None) -> None:
+    if not outcome.cancelled():
+        outcome.set_exception(error) if error else outcome.set_result(None)
 
 
 @router.post("/{id}/failure", status_code=204)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
@@ -64,6 +65,7 @@ def _rank(value: Any) -> tuple[bool, Any]:
     return value is None, value
 
 
+@lru_cache(maxsize=64)  # the tasks of a batch share their times
 def date_text(moment: datetime | None) -> str | None:
     return None if moment is None else moment.astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "+0000"
 

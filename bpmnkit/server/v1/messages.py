@@ -55,7 +55,8 @@ def correlate_message(engine: TheEngine, body: Correlation) -> Response:
 @router.post("/inbox", response_model=InboxMessage)
 def publish_message(engine: TheEngine, body: Publication, idempotency_key: IdempotencyKey = None) -> Response:
     """Deliver a message now, or keep it until its receiver waits. A repeat of its id changes nothing."""
-    return reply(engine.publish(**dict(body) | {"message_id": body.message_id or idempotency_key}))
+    body.message_id = body.message_id or idempotency_key
+    return reply(engine.publish(**dict(body)))
 
 
 @router.get("/inbox", response_model=Page[InboxMessage])

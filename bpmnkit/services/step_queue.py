@@ -1,0 +1,162 @@
+"""Many callers' steps on one thread, with one commit for all that are ready.
+
+A thread for each caller costs several times the step itself, since the interpreter's lock changes hands at every
+call to the database. One thread would let a slow handler hold up the rest, so a lookout replaces it when it lingers.
+"""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextvars import copy_context
+from time import sleep
+
+from bpmnkit.errors import InvalidInput
+from bpmnkit.persistence.store import Store
+from bpmnkit.persistence.work import Work
+from bpmnkit.runtime.step import Stale
+
+log = logging.getLogger("bpmnkit")
+
+GROUP = 256
+PATIENCE_SECONDS = 0.01
+IDLE_SECONDS = 1.0
+MOST_THREADS = 64
+
+Done = Callable[[BaseException | None], object]
+
+
+class _Step:
+    __slots__ = ("action", "context", "done", "key", "user", "work")
+
+    def __init__(self, key: str, action: Callable[[Work], object], user: str | None, done: Done) -> None:
+        self.key, self.action, self.user, self.done = key, action, user, done
+        self.context = copy_context()
+        self.work: Work | None = None  # its first attempt
+
+    def release(self) -> None:
+        if self.work:
+            self.work.release()
+
+    def end(self, error: BaseException | None) -> None:
+        self.release()
+        try:
+            self.done(error)
+        except Exception:
+            log.exception("the callback of a queued step failed")
+
+
+class StepQueue:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._changed = threading.Condition(threading.Lock())
+        self._waiting: deque[_Step] = deque()
+        self._ready: dict[str, _Step] = {}  # by key
+        self._roots: set[str] = set()  # the instances that the ready steps change
+        self._runner: threading.Thread | None = None
+        self._lookout: threading.Thread | None = None
+        self._running: _Step | None = None
+        self._threads = 0
+
+    def submit(self, key: str, action: Callable[[Work], object], user: str | None, done: Done) -> None:
+        """`key` is what the step holds. `done` gets its error or None, on another thread, after the commit."""
+        with self._changed:
+            self._waiting.append(_Step(key, action, user, done))
+            if self._runner is None:
+                self._start_runner()
+                self._lookout = threading.Thread(target=self._look_out, name="bpmnkit-lookout", daemon=True)
+                self._lookout.start()
+            self._changed.notify()
+
+    def _start_runner(self) -> None:
+        self._runner = threading.Thread(target=self._run, name="bpmnkit-steps", daemon=True)
+        self._running, self._threads = None, self._threads + 1
+        self._runner.start()
+
+    def _look_out(self) -> None:
+        seen = None
+        while self._lookout is threading.current_thread():
+            sleep(PATIENCE_SECONDS)
+            with self._changed:
+                lingers = seen is not None and seen is self._running
+                if lingers and (self._waiting or self._ready) and self._threads < MOST_THREADS:
+                    self._start_runner()
+                seen = self._running
+
+    def _run(self) -> None:
+        while (turn := self._next()) is not None:
+            self._commit(turn) if isinstance(turn, list) else turn.context.run(self._prepare, turn)
+
+    def _next(self) -> _Step | list[_Step] | None:
+        """A step to prepare, a group to commit, or None if this thread is no longer needed."""
+        with self._changed:
+            if self._runner is threading.current_thread():
+                self._running = None
+                if self._changed.wait_for(lambda: self._waiting or self._ready, IDLE_SECONDS):
+                    return self._take()
+                self._runner = self._lookout = None
+            self._threads -= 1
+            return None
+
+    def _take(self) -> _Step | list[_Step]:
+        step, ready = self._waiting[0] if self._waiting else None, self._ready
+        # A replay must see what is ready, and so must a repeat, or the handlers behind it would run twice.
+        if step is None or (ready and (len(ready) >= GROUP or step.work or step.key in ready)):
+            self._ready, self._roots = {}, set()
+            return list(ready.values())
+        self._running = self._waiting.popleft()
+        return step
+
+    def _prepare(self, step: _Step) -> None:
+        try:
+            if step.work:
+                self._store.finish(step.work.again(), step.action)
+            elif self._left_for_later(step, Work(self._store, step.user)):
+                return
+        except BaseException as error:
+            step.end(error)
+        else:
+            step.end(None)
+
+    def _left_for_later(self, step: _Step, work: Work) -> bool:
+        """Make the first attempt. A step whose handler has written stays on this thread until it is stored."""
+        step.work = work
+        try:
+            self._store.prepare(work, step.action)
+            if work.transaction is None and self._join_group(step, work):
+                return True
+            self._store.commit((work,))
+        except Stale:
+            work.release()
+            self._store.finish(work.again(), step.action)
+        return False
+
+    def _join_group(self, step: _Step, work: Work) -> bool:
+        with self._changed:
+            if self._runner is not threading.current_thread():
+                return False
+            if self._roots.isdisjoint(work.versions):
+                self._ready[step.key] = step
+                self._roots.update(work.versions)
+            else:  # it would lose to a sibling, and take the group with it
+                work.release()
+                self._waiting.append(step)
+            return True
+
+    def _commit(self, group: list[_Step]) -> None:
+        failure: BaseException | None = None
+        try:
+            self._store.commit([step.work for step in group if step.work])
+        except (Stale, InvalidInput):  # one step's trouble, which each of them now finds out alone
+            self._replay(group)
+            return
+        except BaseException as error:
+            failure = error
+        for step in group:
+            step.end(failure)
+
+    def _replay(self, group: list[_Step]) -> None:
+        for step in group:
+            step.release()
+        with self._changed:
+            self._waiting.extendleft(reversed(group))

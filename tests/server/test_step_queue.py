@@ -1,0 +1,94 @@
+"""`external.complete_soon`: completions that share commits."""
+
+import threading
+from concurrent.futures import Future
+
+import pytest
+import sqlalchemy as sa
+
+from bpmnkit import Conflict, ExecutionError, InvalidInput, NotFound
+from bpmnkit.services import step_queue
+from tests.bpmn import line, model, service
+
+SHIP = '<serviceTask id="ship" camunda:type="external" camunda:topic="ship">{}</serviceTask>'
+
+
+def locked(engine, *plans, loop=""):
+    engine.deploy(model(line(SHIP.format(loop), service("after"))))
+    engine.start_many("main", [{"plan": plan} for plan in plans])
+    return engine.external.fetch_and_lock("w", "ship", limit=100)
+
+
+def submit(engine, task, worker="w"):
+    outcome = Future()
+    engine.external.complete_soon(task.id, {"shipped": True}, worker_id=worker, done=outcome.set_result)
+    return outcome
+
+
+def errors(outcomes):
+    return [type(error) if (error := outcome.result(20)) else None for outcome in outcomes]
+
+
+@pytest.fixture
+def gate(engine):
+    """The handler behind the task. Plan "wait" stays in it until the gate is set."""
+    gate = threading.Event()
+    gate.reached, gate.calls = threading.Event(), []
+
+    @engine.handler("after")
+    def after(ctx):
+        gate.calls.append(ctx["plan"])
+        if ctx["plan"] == "wait":
+            gate.reached.set()
+            assert gate.wait(20)
+        if ctx["plan"] == "write":
+            ctx.connection.execute(sa.text("CREATE TABLE shipped (id int)"))
+        if ctx["plan"] == "fail":
+            raise ValueError("no")
+
+    yield gate
+    gate.set()
+
+
+@pytest.fixture
+def one_runner(monkeypatch):
+    monkeypatch.setattr(step_queue, "MOST_THREADS", 1)
+
+
+def test_those_that_queue_up_share_a_commit(engine, gate, one_runner, monkeypatch):
+    tasks, sizes, commit = locked(engine, "wait", *["go"] * 9), [], engine._store.commit
+    monkeypatch.setattr(engine._store, "commit", lambda works: sizes.append(len(works)) or commit(works))
+    outcomes = [submit(engine, task) for task in tasks]
+    gate.set()
+    assert (errors(outcomes), sizes, engine.instances.count(status="completed")) == ([None] * 10, [10], 10)
+
+
+def test_each_has_its_own_outcome_and_no_handler_runs_twice(engine, gate, one_runner):
+    cancelled, first, failing, writing, last = locked(engine, "wait", "a", "fail", "write", "b")
+    outcomes = [submit(engine, task) for task in (cancelled, first, failing, writing, last, last)]
+    outcomes.append(submit(engine, failing, "other"))
+    assert gate.reached.wait(20)
+    engine.instances.cancel(cancelled.instance_id)  # while it is prepared, so that its group loses
+    gate.set()
+    assert errors(outcomes) == [NotFound, None, ExecutionError, None, None, NotFound, Conflict]
+    assert sorted(gate.calls) == ["a", "b", "fail", "wait", "write"]
+    assert engine.instances.count(status="completed") == 3
+
+
+def test_a_slow_handler_holds_up_neither_earlier_nor_later_ones(engine, gate):
+    before, slow, after = (submit(engine, task) for task in locked(engine, "a", "wait", "b"))
+    assert (errors([before, after]), slow.done()) == ([None, None], False)
+    gate.set()
+    assert errors([slow]) == [None]
+
+
+def test_siblings_all_complete_and_join_once(engine, gate):
+    loop = "<multiInstanceLoopCharacteristics><loopCardinality>20</loopCardinality></multiInstanceLoopCharacteristics>"
+    assert errors([submit(engine, task) for task in locked(engine, "a", "b", loop=loop)]) == [None] * 40
+    assert sorted(gate.calls) == ["a", "b"]
+
+
+def test_it_cannot_join_a_callers_transaction(engine):
+    (task,) = locked(engine, "a")
+    with engine._store.db.pool.engine.begin() as connection, pytest.raises(InvalidInput):
+        submit(engine.within(connection), task)
