@@ -1,8 +1,8 @@
 """The interpreter: no SQL, no threads, no clock of its own."""
 
+from bpmnkit.runtime.starts import continue_cycle, retry_plan, start, start_on_conditions, start_on_timer, start_waits
 from bpmnkit.runtime.stimuli import (
     cancel,
-    continue_cycle,
     describe_task,
     escalate,
     external_failed,
@@ -11,13 +11,9 @@ from bpmnkit.runtime.stimuli import (
     modify,
     raise_error,
     resume,
-    retry_plan,
     serve_topic,
     set_variables,
     signal,
-    start,
-    start_on_timer,
-    start_waits,
     task_event,
 )
 
@@ -37,6 +33,7 @@ __all__ = [
     "set_variables",
     "signal",
     "start",
+    "start_on_conditions",
     "start_on_timer",
     "start_waits",
     "task_event",

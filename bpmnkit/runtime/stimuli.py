@@ -11,98 +11,24 @@ from typing import Any
 
 from bpmnkit.errors import BpmnError
 from bpmnkit.expressions import ExpressionError
-from bpmnkit.expressions.schedules import RetryPlan
-from bpmnkit.model import MISSING, Conditional
+from bpmnkit.model import MISSING
 from bpmnkit.runtime import modification
 from bpmnkit.runtime.activities.external import throws_error
 from bpmnkit.runtime.activities.forms import check_submission
-from bpmnkit.runtime.activities.process import launch, prepare, start_event
 from bpmnkit.runtime.activities.service import keep_result
 from bpmnkit.runtime.activities.user_task import UserTaskNode
 from bpmnkit.runtime.context import Context
 from bpmnkit.runtime.environment import Surroundings
 from bpmnkit.runtime.events import errors, escalations, signals
-from bpmnkit.runtime.events.catching import Catcher
-from bpmnkit.runtime.events.timers import following
 from bpmnkit.runtime.handlers import invoke
 from bpmnkit.runtime.interpreter import Interpreter
-from bpmnkit.runtime.lifecycle import Node
 from bpmnkit.runtime.mappings import deliver
 from bpmnkit.runtime.migration import Migration
 from bpmnkit.runtime.run import Run, failure
 from bpmnkit.runtime.state import Definition, Execution, Instance, Wait
 from bpmnkit.runtime.step import NewTask, Step
-from bpmnkit.runtime.variables import checked, write
+from bpmnkit.runtime.variables import Variables, checked, write
 from bpmnkit.values import Stored
-
-Variables = Mapping[str, Any] | None
-
-
-def start(
-    step: Step,
-    definition: Definition,
-    variables: Variables = None,
-    business_key: str | None = None,
-    *,
-    event: str | None = None,
-    before: Sequence[str] = (),
-) -> Instance:
-    stored = checked(variables, step.settings.limits)
-    run, event = Interpreter(step), None if before else start_event(definition.process, event)
-    instance = step.create(definition, business_key)
-    if before:
-        modification.check(run, instance, (), before)
-        run.attempt(partial(prepare, variables=stored), instance.root)
-        run.perform(partial(modification.move, cancel=(), start_before=before), instance.root)
-    else:
-        run.perform(lambda run, _: launch(run, instance, stored, event), instance.root)
-    return instance
-
-
-def start_waits(step: Step, definition: Definition) -> list[Wait]:
-    """What a deployed process's timer, message and signal start events wait for."""
-    waits: list[Wait | None] = []
-
-    def collect(run: Run, outside: Execution) -> None:
-        for id in definition.process.root.start_events:
-            node = run.graph(definition).nodes[id]
-            if isinstance(node, Catcher) and not isinstance(node.element.event, Conditional):
-                waits.append(node.wait(run, outside))
-
-    Interpreter(step).attempt(collect, _outside(step, definition))
-    return [wait for wait in waits if wait]
-
-
-def start_on_timer(step: Step, definition: Definition, wait: Wait) -> Wait | None:
-    """Start an instance, and return the next wait of the timer's cycle."""
-    step.origin = step.origin or wait.id
-    start(step, definition, event=wait.element)
-    return continue_cycle(step, None, definition, wait)
-
-
-def continue_cycle(step: Step, execution: Execution | None, definition: Definition, wait: Wait) -> Wait | None:
-    """Split the rest of a cycle off a timer, so that a firing which fails does not hold up the later ones.
-
-    The next wait is opened if an execution holds the timer. That of a start event is the caller's to store.
-    """
-    run = Interpreter(step)
-    node = _node_of(run, execution, definition, wait)
-    repeats = execution is None or not node.element.interrupting or isinstance(node, UserTaskNode)
-    again = following(run, execution or _outside(step, definition), wait, node.job) if repeats else None
-    if again and execution:
-        wait.data = None
-        step.open(execution, again)
-    return again
-
-
-def _node_of(run: Run, execution: Execution | None, definition: Definition, wait: Wait) -> Node:
-    graph = run.graph(definition)
-    return graph.node(execution) if execution and execution.element.id == wait.element else graph.nodes[wait.element]
-
-
-def _outside(step: Step, definition: Definition) -> Execution:
-    """Where a start event's expressions are evaluated: there is no instance yet, so there are no variables."""
-    return Instance("", definition, None, step.at, step.user).root
 
 
 def resume(step: Step, execution: Execution, wait: Wait, variables: Variables = None, local: Variables = None) -> None:
@@ -251,12 +177,6 @@ def migrate(
     if not problems and not dry_run:
         run.perform(migration.apply, instance.root)
     return problems
-
-
-def retry_plan(step: Step, execution: Execution | None, definition: Definition, wait: Wait) -> RetryPlan | None:
-    """A job's `failedJobRetryTimeCycle` as it evaluates now. None means the default."""
-    run = Interpreter(step)
-    return _node_of(run, execution, definition, wait).job.retry_plan(run, execution or _outside(step, definition))
 
 
 def form_defaults(step: Step, execution: Execution) -> dict[str, Any]:

@@ -10,8 +10,10 @@ from bpmnkit.runtime.run import Change, Run
 from bpmnkit.runtime.state import Execution, Instance
 from bpmnkit.values import Packed, Stored, check_name, pack
 
+Variables = Mapping[str, Any] | None
 
-def checked(variables: Mapping[str, Any] | None, limits: Limits) -> dict[str, Stored]:
+
+def checked(variables: Variables, limits: Limits) -> dict[str, Stored]:
     """A caller's variables in their stored form. Raises `InvalidInput`."""
     if variables is None:
         return {}

@@ -5,7 +5,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from bpmnkit.errors import InvalidInput
+from bpmnkit.errors import InvalidSubmission
 from bpmnkit.model import MISSING, FormField, OutputSet
 from bpmnkit.runtime.state import Execution
 
@@ -26,20 +26,23 @@ _BOUNDS: dict[str, tuple[str, Callable[[Any, Decimal], bool]]] = {
 
 def check_submission(execution: Execution, submitted: Mapping[str, Any]) -> None:
     element = execution.element
-    problems = list(_output_problems(element.user_task.output_sets, submitted)) if element.user_task else []
-    for field in element.form.fields if element.form else ():
-        problems += (f"{field.id} {problem}" for problem in _field_problems(execution, field, submitted))
+    lacking = _lacking(element.user_task.output_sets if element.user_task else (), submitted)
+    fields = element.form.fields if element.form else ()
+    wrong = {field.id: " and ".join(found) for field in fields if (found := [*_problems(execution, field, submitted)])}
+    problems = ["it needs " + ", or else ".join(" and ".join(names) for names in lacking)] if lacking else []
+    problems += (f"{id} {problem}" for id, problem in wrong.items())
     if problems:
-        raise InvalidInput(f"task {element.id} cannot be completed: {'; '.join(problems)}")
+        needed = dict.fromkeys(min(lacking, key=len, default=()), "is required")
+        raise InvalidSubmission(f"task {element.id} cannot be completed: {'; '.join(problems)}", needed | wrong)
 
 
-def _output_problems(sets: tuple[OutputSet, ...], submitted: Mapping[str, Any]) -> Iterator[str]:
+def _lacking(sets: tuple[OutputSet, ...], submitted: Mapping[str, Any]) -> list[list[str]]:
+    """What each output set lacks; nothing if one of them is complete."""
     missing = [[name for name in outputs.required if submitted.get(name) is None] for outputs in sets]
-    if missing and all(missing):
-        yield "it needs " + ", or else ".join(" and ".join(names) for names in missing)
+    return missing if all(missing) else []
 
 
-def _field_problems(execution: Execution, field: FormField, submitted: Mapping[str, Any]) -> Iterator[str]:
+def _problems(execution: Execution, field: FormField, submitted: Mapping[str, Any]) -> Iterator[str]:
     value = submitted.get(field.id)
     if value is None or value == "":
         known = field.id not in submitted and (field.default or execution.lookup(field.id) not in (None, MISSING))
