@@ -1,0 +1,1 @@
+"""Playing a model unattended: once, or along every path that can be found."""
