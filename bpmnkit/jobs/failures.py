@@ -53,7 +53,7 @@ def fail(work: Work, job: JobRow, error: BaseException) -> None:
         with suppress(ExecutionError, NotFound):
             _continue_cycle(work, job)
             job = replace(job, payload=None)
-    record(work, job, retries, pause, type(cause).__name__, message, "".join(traceback.format_exception(error)))
+    record(work, job, retries, pause, type(cause).__name__, message, "".join(traceback.format_exception(cause)))
 
 
 def _continue_cycle(work: Work, job: JobRow) -> None:
