@@ -58,7 +58,7 @@ QUERIES = {
 def case(chance: random.Random) -> dict[str, object]:
     """One task in twenty is mine, three in twenty are my groups', and one in twenty will breach its SLA."""
     return {
-        "user": chance.choices([None, ME.id, f"u{chance.randrange(1000)}"], [14, 1, 5])[0],
+        "user": chance.choices(["", ME.id, f"u{chance.randrange(1000)}"], [14, 1, 5])[0],
         "group": f"g{chance.randrange(20)}",
         "priority": chance.randrange(100),
         "minutes": chance.randrange(1, 100_000),

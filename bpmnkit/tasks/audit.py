@@ -9,7 +9,7 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from bpmnkit.clock import to_datetime, to_micros
-from bpmnkit.errors import StoreError
+from bpmnkit.errors import BpmnkitError
 from bpmnkit.ids import new_id
 from bpmnkit.persistence.database import Database, Joined
 from bpmnkit.persistence.sql import Insert, Query, param
@@ -74,7 +74,7 @@ def add_denial(db: Database, row: tuple[Any, ...]) -> None:
     """A refusal mostly ends the caller's own transaction, and its record must outlast that."""
 
     def again(connection: sa.Connection) -> None:
-        with suppress(StoreError):
+        with suppress(BpmnkitError):
             if not connection.invalidated:
                 connection.connection.rollback()  # SQLAlchemy is about to, but SQLite's lock is needed now
             db.pool.write({_ADD_ONCE: [row]})

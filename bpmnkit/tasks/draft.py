@@ -1,9 +1,11 @@
 """A task while one step changes it. However many changes there are, its row is written once."""
 
 from copy import copy
+from datetime import datetime
 from typing import Any
 
-from bpmnkit.checks import check_key
+from bpmnkit.checks import check_count, check_key
+from bpmnkit.errors import InvalidInput
 from bpmnkit.model import TaskData
 from bpmnkit.runtime.state import Snapshot
 from bpmnkit.tasks import audit
@@ -12,6 +14,7 @@ from bpmnkit.tasks.records import micros, moment
 from bpmnkit.tasks.state import TaskState, attributes_of
 
 TYPE_PROPERTY = "taskType"
+_KINDS = {"name": str, "description": str, "form_key": str, "owner": str, "due_at": datetime, "follow_up_at": datetime}
 
 
 class Draft:
@@ -44,6 +47,7 @@ class Draft:
 
     def take(self, data: TaskData) -> None:
         """Take over what the model and the listeners have set."""
+        _check(data)
         task = self.task
         users, groups = _names(data.candidate_users), _names(data.candidate_groups)
         if (users or groups) and (users, groups) != (task.candidate_users, task.candidate_groups):
@@ -66,7 +70,16 @@ class Draft:
             self.record("listener", user)
 
 
-def _names(given: list[Any]) -> tuple[str, ...]:
+def _check(data: TaskData) -> None:
+    """A listener can assign anything, and a task that cannot be read back would break every list that it is in."""
+    for name, kind in _KINDS.items():
+        if (value := getattr(data, name)) is not None and not isinstance(value, kind):
+            raise InvalidInput(f"a task's {name} must be a {kind.__name__}, not {type(value).__name__}")
+    check_count("a task's priority", data.priority, minimum=-(2**31))
+
+
+def _names(given: list[Any] | str) -> tuple[str, ...]:
+    given = given.split(",") if isinstance(given, str) else given
     for name in given:
         check_key("a task's user or group", name)
     return tuple({name.strip(): None for name in given if name and name.strip()})

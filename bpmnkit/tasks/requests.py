@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 from bpmnkit.actor import Actor
 from bpmnkit.checks import check_count, check_key, storable
-from bpmnkit.errors import BpmnkitError, Conflict, Forbidden, InvalidInput, NotFound
+from bpmnkit.errors import BpmnkitError, Conflict, Forbidden, InvalidInput, InvalidSubmission, NotFound
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Snapshot
@@ -16,7 +16,6 @@ from bpmnkit.tasks.desk import Desk
 from bpmnkit.tasks.draft import Draft
 from bpmnkit.tasks.records import Task, task_record
 from bpmnkit.tasks.state import TaskState
-from bpmnkit.tasks.submissions import InvalidSubmission
 from bpmnkit.values import encode
 
 TEXT_CHARACTERS = 20_000

@@ -175,7 +175,9 @@ class Tasks(TaskReader):
 
     def subscribe(self, function: Subscriber, *, name: str | None = None, types: Collection[str] = ()) -> Subscriber:
         """Call this from a job after each change commits. `name` identifies it in the outbox across restarts."""
-        events.subscribe(self._store, self._desk, name or function.__qualname__, function, types)
+        if not (name := name or getattr(function, "__qualname__", None)):
+            raise InvalidInput("this subscriber has no name of its own; pass name=")
+        events.subscribe(self._store, self._desk, name, function, types)
         return function
 
     def add_webhook(self, name: str, url: str, secret: str, *, types: Collection[str] = ()) -> None:

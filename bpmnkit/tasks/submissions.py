@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import to_builtins
 
-from bpmnkit.errors import InvalidInput
+from bpmnkit.errors import InvalidInput, InvalidSubmission
 from bpmnkit.limits import Limits
 from bpmnkit.model import Element
 from bpmnkit.values import Packed, decode, pack
@@ -16,14 +16,6 @@ if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 Variables = Mapping[str, Any] | None
-
-
-class InvalidSubmission(InvalidInput):
-    """What a person submitted was refused. `fields` has the cause for each field."""
-
-    def __init__(self, message: str, fields: Mapping[str, str]) -> None:
-        super().__init__(message)
-        self.fields = dict(fields)
 
 
 def packed(variables: Variables, limits: Limits) -> Packed:

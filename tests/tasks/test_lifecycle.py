@@ -202,6 +202,25 @@ def test_listeners_hear_of_changes_and_their_own_are_audited(memory):
     assert actions(memory, task) == ["create", "claim", "listener", "complete"]
 
 
+@pytest.mark.parametrize(("field", "value"), [("name", 5), ("priority", "high"), ("due_at", "soon"), ("assignee", 5)])
+def test_a_listener_cannot_store_what_cannot_be_read_back(memory, field, value):
+    memory.handler("listen")(lambda ctx: setattr(ctx.task, field, value))
+    deploy(memory, body=extensions('<camunda:taskListener event="create" delegateExpression="${listen}"/>'))
+    with pytest.raises(InvalidInput, match="a task's"):
+        memory.start("main")
+    assert memory.tasks.list() == []
+
+
+def test_a_task_of_a_called_process_moves_its_caller(engine):
+    engine.deploy(model(line(user_task("review", MANAGERS)), id="inner"))
+    engine.deploy(model(line('<callActivity id="call" calledElement="inner"/>')))
+    caller = engine.start("main")
+    (task,) = engine.tasks.list(visible_to=ALICE)
+    engine.tasks.complete(task.id, {"notes": "x" * 5000}, actor=ALICE)
+    assert engine.instances.get(caller.id).status == "completed"
+    assert engine.tasks.get(task.id).submitted == {"notes": "x" * 5000}
+
+
 def test_each_child_of_a_large_multi_instance_is_a_task_of_its_own(memory):
     each = '<multiInstanceLoopCharacteristics camunda:collection="users" camunda:elementVariable="user"/>'
     memory.deploy(model(line(user_task("review", 'camunda:assignee="${user}"', each))))

@@ -15,9 +15,9 @@ from bpmnkit.tasks import Command, Level
 from bpmnkit.testing import ManualClock
 from tests.bpmn import flows, model, service, timer, user_task
 from tests.conftest import ROOT
-from tests.executor.support import PATIENCE, Gate, fork
+from tests.executor.support import PATIENCE, Gate, eventually, fork
 from tests.tasks.racer import act
-from tests.tasks.support import HOUR, MANAGERS, actions, boundary, offer, waiting_at
+from tests.tasks.support import HOUR, MANAGERS, actions, boundary, deploy, offer, waiting_at
 
 ROUNDS = 6
 
@@ -176,6 +176,24 @@ def test_races_in_each_order(engine, url, clock, held):
     for scenario in RACES:
         scenario(engine, clock.now(), race)
     assert engine.jobs.list() == []
+
+
+def test_two_executors_take_each_level_once(engine, url, clock):
+    heard = []
+    engine.sla.define("review", within=2 * HOUR)
+    engine.sla.define_escalation("review", Level(priority=60), Level(priority=70))
+    deploy(engine)
+    engine.start_many("main", [{}] * 20)
+    clock.advance(2 * HOUR)
+    with Engine(url, clock=clock) as other:
+        for one in (engine, other):
+            one.tasks.subscribe(heard.append, name="alerts", types=["task.sla_escalated"])
+        with engine.executor(concurrency=3), other.executor(concurrency=3):
+            claimed = [engine.tasks.claim(task.id, "alice") for task in engine.tasks.list()]
+            eventually(lambda: not engine.jobs.count())
+    assert len(heard) == 40
+    for task in claimed:
+        assert sorted(actions(engine, task)) == ["claim", "create", "sla_breached", "sla_escalated", "sla_escalated"]
 
 
 def test_a_double_click_runs_the_handlers_behind_the_task_once(engine):

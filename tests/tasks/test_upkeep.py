@@ -4,7 +4,6 @@ import pytest
 import sqlalchemy as sa
 
 from bpmnkit import NotFound
-from bpmnkit.clock import to_micros
 from bpmnkit.persistence.tables.core import instances, jobs
 from bpmnkit.persistence.tables.tasks import task_queues, task_receipts, tasks
 from bpmnkit.tasks import upkeep
@@ -28,17 +27,18 @@ def verify(engine, task, repair=False):
 
 
 def test_purging_leaves_only_the_trail_which_has_its_own_retention(engine, clock):
-    ended, still_open, db = [offer(engine), start(engine), start(engine)], start(engine), engine._store.db
+    ended, still_open = [offer(engine), start(engine), start(engine)], start(engine)
     for task in ended:
         engine.tasks.complete(task.id, idempotency_key="k")
-    ids = [task.instance_id for task in ended]
+    clock.advance(2 * HOUR)
 
-    assert [upkeep.purge(db, ids, 2) for _ in range(3)] == [2, 1, 0]
+    assert upkeep.purge(engine._store.db, [task.instance_id for task in ended], 2) == 2
+    assert engine.history.purge(older_than=HOUR) == 3
     assert rows_left(engine) == [1, 1, 0]
+    engine.history.purge(audit_older_than=3 * HOUR)
     assert actions(engine, ended[0]) == ["create", "complete"]
 
-    assert upkeep.purge_audit(db, to_micros(clock.now()), 2) == 0
-    assert upkeep.purge_audit(db, to_micros(clock.now() + HOUR), 2) == 6
+    engine.history.purge(audit_older_than=HOUR)
     assert actions(engine, still_open) == ["create"]
     with pytest.raises(NotFound):
         engine.tasks.audit(ended[0].id)
