@@ -27,6 +27,8 @@ def url_of(db: str | None) -> str:
     """A plain path is a SQLite file."""
     if not db or not db.strip():
         raise InvalidInput("name the database with --db or BPMNKIT_DB, or your engine with --app")
+    if db.strip().rstrip("/") in ("sqlite:", ":memory:", "sqlite:///:memory:"):
+        raise InvalidInput("that database lives in memory, so it ends with this command; name a file or a server")
     return db.strip() if ":/" in db else f"sqlite:///{os.path.expanduser(db.strip())}"
 
 
@@ -46,12 +48,9 @@ class Session(Options):
     def _bare(self, url: str) -> "Engine":
         from bpmnkit import Engine, db
 
-        was_empty = db.version(url) is None
-        if (engine := Engine(url)).in_memory:
-            raise InvalidInput("that database lives in memory, so it ends with this command; name a file or a server")
-        if was_empty:  # it may be a slip of the pen
+        if db.version(url) is None:  # it may be a slip of the pen
             output.note("note: this database held no bpmnkit store, so an empty one was set up")
-        return engine
+        return Engine(url)
 
     def _application(self, app: str) -> "Engine":
         from bpmnkit import db

@@ -31,6 +31,8 @@ def equal(table: sa.Table, **filters: Any) -> list[Condition]:
     for name, value in filters.items():
         if isinstance(table.c[name].type, sa.Text):
             check_key(name, value)
+        elif isinstance(table.c[name].type, sa.Integer) and value is not None:
+            check_count(name, value)
     return [table.c[name] == value for name, value in filters.items() if value is not None]
 
 

@@ -59,6 +59,7 @@ class Search:
     def __init__(self, store: Store, filters: Filters) -> None:
         given = listing.given("instances", filters, Filters.__optional_keys__)
         self._store = store
+        self._keyed = not given.keys().isdisjoint(("ids", "business_key", "parent_id", "root_id"))
         self._wanted = checked(given.pop("variables", None), store.settings.limits)
         self._conditions = listing.of_process(_i.definition_id, given.pop("process", None), given.pop("version", None))
         self._conditions += [self._condition(name, value) for name, value in given.items()]
@@ -77,17 +78,18 @@ class Search:
             case "parent_id":
                 parent = instances.alias("parent").c
                 root_id = sa.select(parent.root_id).where(parent.id == value).scalar_subquery()
-                return CALLED & (_i.root_id == root_id) & (_i.parent_id == value)
+                return sa.and_(CALLED, _i.root_id == root_id, _i.parent_id == value)
             case "root_id":
                 member = instances.alias("member").c
                 called = sa.select(member.id).where(member.parent_id.is_not(None), member.root_id == value)
                 return _i.id.in_(sa.union_all(sa.select(sa.literal(value, sa.Text)), called))
             case "element_id":
                 return positions.at_element(self._store.db, value)
-            case "incident" if value:
+            case "incident" if value and not self._keyed:  # let the incidents lead, as they are mostly few
                 return _i.id.in_(sa.select(jobs.c.instance_id).where(job_is("failed")))
             case "incident":
-                return ~sa.exists().where(jobs.c.instance_id == _i.id, jobs.c.status == "failed")
+                failed = sa.exists().where(jobs.c.instance_id == _i.id, jobs.c.status == "failed")
+                return failed if value else ~failed
             case "started_after" | "ended_after":
                 return _i[name.replace("after", "at")] >= listing.moment(name, value)
             case "started_before" | "ended_before":

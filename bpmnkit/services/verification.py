@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from msgspec import DecodeError
 
 from bpmnkit import runtime
-from bpmnkit.errors import Conflict, ExecutionError, NotFound
+from bpmnkit.errors import BpmnkitError
 from bpmnkit.jobs.suspension import rule_id
 from bpmnkit.persistence import correlations, instance_rows, listing
 from bpmnkit.persistence.sql import Delete, Query, Update, among, param
@@ -73,8 +73,8 @@ class Verification:
                 if self._repair
                 else store.read(look)
             )
-        except (DecodeError, KeyError, NotFound, ExecutionError, Conflict) as error:
-            if not store.db.rows(instance_rows.READ_VERSION, id):  # it has been purged since
+        except (DecodeError, LookupError, BpmnkitError) as error:
+            if not store.db.rows(instance_rows.READ_VERSION, id):  # it was purged since; an outage ends the run here
                 return []
             return [Fault(instance_id=id, cause=f"its state cannot be used: {error}", repaired=False)]
 
@@ -94,13 +94,13 @@ class Verification:
         return self._settle(work, None, found, self._repair)
 
     def _settle(self, work: Work, instance: Instance | None, found: list[Finding], repair: bool) -> list[Fault]:
-        repairs = {cause: mend for cause, mend in found if repair and mend}
-        for mend in repairs.values():
+        repairs = [(cause, mend) for cause, mend in found if repair and mend]
+        for _, mend in repairs:
             mend()
         if repairs:
-            self._act.note(work, instance, faults=list(repairs))
+            self._act.note(work, instance, faults=[cause for cause, _ in repairs])
         id = instance.id if instance else None
-        return [Fault(instance_id=id, cause=cause, repaired=cause in repairs) for cause, _ in found]
+        return [Fault(instance_id=id, cause=cause, repaired=repair and mend is not None) for cause, mend in found]
 
 
 def _waits(work: Work, instance: Instance) -> Iterator[Finding]:

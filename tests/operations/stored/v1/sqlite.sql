@@ -1,0 +1,289 @@
+CREATE TABLE bpmnkit_api_keys (
+	digest TEXT NOT NULL,
+	id TEXT NOT NULL,
+	name TEXT NOT NULL,
+	created_at BIGINT NOT NULL,
+	PRIMARY KEY (digest)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_blobs (
+	id TEXT NOT NULL,
+	text TEXT NOT NULL,
+	PRIMARY KEY (id)
+);
+
+CREATE TABLE bpmnkit_correlations (
+	id TEXT NOT NULL,
+	instance_id TEXT NOT NULL,
+	segment TEXT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_definitions (
+	id TEXT NOT NULL,
+	process TEXT NOT NULL,
+	version INTEGER NOT NULL,
+	name TEXT,
+	version_tag TEXT,
+	deployment_id TEXT NOT NULL,
+	file TEXT NOT NULL,
+	digest TEXT NOT NULL,
+	draft BOOLEAN NOT NULL,
+	history_ttl BIGINT,
+	suspended BOOLEAN NOT NULL,
+	deployed_at BIGINT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE UNIQUE INDEX bpmnkit_definitions_version ON bpmnkit_definitions (process, version);
+
+CREATE TABLE bpmnkit_deployments (
+	id TEXT NOT NULL,
+	deployed_at BIGINT NOT NULL,
+	members TEXT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_history (
+	instance_id TEXT NOT NULL,
+	id TEXT NOT NULL,
+	at BIGINT NOT NULL,
+	actor TEXT,
+	events TEXT NOT NULL,
+	PRIMARY KEY (instance_id, id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_inbox (
+	id TEXT NOT NULL,
+	name TEXT NOT NULL,
+	message_id TEXT,
+	"key" TEXT,
+	business_key TEXT,
+	instance_id TEXT,
+	shape TEXT NOT NULL,
+	address TEXT NOT NULL,
+	"match" TEXT,
+	variables TEXT,
+	status TEXT NOT NULL,
+	receiver TEXT,
+	published_at BIGINT NOT NULL,
+	ends_at BIGINT NOT NULL,
+	look_at BIGINT NOT NULL,
+	PRIMARY KEY (id),
+	UNIQUE ("key"),
+	UNIQUE (receiver)
+);
+
+CREATE INDEX bpmnkit_inbox_ended ON bpmnkit_inbox (ends_at) WHERE status != 'waiting';
+
+CREATE INDEX bpmnkit_inbox_instance ON bpmnkit_inbox (instance_id) WHERE status != 'waiting';
+
+CREATE INDEX bpmnkit_inbox_look ON bpmnkit_inbox (look_at) WHERE status = 'waiting';
+
+CREATE INDEX bpmnkit_inbox_unclaimed ON bpmnkit_inbox (name, shape, address, id) WHERE status = 'waiting' AND receiver IS NULL;
+
+CREATE TABLE bpmnkit_instances (
+	id TEXT NOT NULL,
+	definition_id TEXT NOT NULL,
+	root_id TEXT NOT NULL,
+	parent_id TEXT,
+	business_key TEXT,
+	status TEXT NOT NULL,
+	suspended BOOLEAN NOT NULL,
+	started_at BIGINT NOT NULL,
+	started_by TEXT,
+	state TEXT NOT NULL,
+	version BIGINT NOT NULL,
+	ended_at BIGINT,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX bpmnkit_instances_active ON bpmnkit_instances (definition_id, id) WHERE ended_at IS NULL;
+
+CREATE INDEX bpmnkit_instances_business_key ON bpmnkit_instances (business_key) WHERE business_key IS NOT NULL;
+
+CREATE INDEX bpmnkit_instances_called ON bpmnkit_instances (root_id) WHERE parent_id IS NOT NULL;
+
+CREATE INDEX bpmnkit_instances_ended ON bpmnkit_instances (definition_id, ended_at) WHERE ended_at IS NOT NULL;
+
+CREATE TABLE bpmnkit_jobs (
+	id TEXT NOT NULL,
+	kind TEXT NOT NULL,
+	queue TEXT NOT NULL,
+	instance_id TEXT,
+	segment TEXT NOT NULL,
+	definition_id TEXT NOT NULL,
+	element_id TEXT NOT NULL,
+	priority BIGINT NOT NULL,
+	due_at BIGINT NOT NULL,
+	"exclusive" BOOLEAN NOT NULL,
+	retries INTEGER NOT NULL,
+	created_at BIGINT NOT NULL,
+	status TEXT NOT NULL,
+	payload TEXT,
+	lease TEXT,
+	lease_until BIGINT,
+	failures INTEGER NOT NULL,
+	lapses INTEGER NOT NULL,
+	error_type TEXT,
+	error TEXT,
+	traceback TEXT,
+	trace TEXT,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX bpmnkit_jobs_instance ON bpmnkit_jobs (instance_id, status);
+
+CREATE INDEX bpmnkit_jobs_other ON bpmnkit_jobs (status, due_at) WHERE status != 'ready';
+
+CREATE INDEX bpmnkit_jobs_ready ON bpmnkit_jobs (queue, priority DESC, due_at, id) WHERE status = 'ready';
+
+CREATE TABLE bpmnkit_operations (
+	id TEXT NOT NULL,
+	at BIGINT NOT NULL,
+	actor TEXT,
+	action TEXT NOT NULL,
+	reason TEXT,
+	details TEXT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_outbox_keys (
+	id TEXT NOT NULL,
+	sent_at BIGINT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX bpmnkit_outbox_keys_age ON bpmnkit_outbox_keys (sent_at);
+
+CREATE TABLE bpmnkit_passes (
+	digest TEXT NOT NULL,
+	key_id TEXT,
+	claims TEXT,
+	ends_at BIGINT NOT NULL,
+	PRIMARY KEY (digest)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_resources (
+	digest TEXT NOT NULL,
+	content BLOB NOT NULL,
+	PRIMARY KEY (digest)
+);
+
+CREATE TABLE bpmnkit_schema (
+	id TEXT NOT NULL,
+	version INTEGER NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_segments (
+	id TEXT NOT NULL,
+	state TEXT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_signing_secrets (
+	id TEXT NOT NULL,
+	secret TEXT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_starts (
+	id TEXT NOT NULL,
+	instance_id TEXT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX bpmnkit_starts_instance ON bpmnkit_starts (instance_id);
+
+CREATE TABLE bpmnkit_subscriptions (
+	id TEXT NOT NULL,
+	instance_id TEXT,
+	segment TEXT NOT NULL,
+	definition_id TEXT NOT NULL,
+	element_id TEXT NOT NULL,
+	kind TEXT NOT NULL,
+	name TEXT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX bpmnkit_subscriptions_instance ON bpmnkit_subscriptions (instance_id, segment);
+
+CREATE INDEX bpmnkit_subscriptions_name ON bpmnkit_subscriptions (name, kind, id);
+
+CREATE TABLE bpmnkit_suspensions (
+	id TEXT NOT NULL,
+	since BIGINT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_task_audit (
+	task_id TEXT NOT NULL,
+	id TEXT NOT NULL,
+	version INTEGER NOT NULL,
+	at BIGINT NOT NULL,
+	action TEXT NOT NULL,
+	actor TEXT,
+	facts TEXT NOT NULL,
+	PRIMARY KEY (task_id, id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_task_queues (
+	id TEXT NOT NULL,
+	task_id TEXT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_task_receipts (
+	task_id TEXT NOT NULL,
+	id TEXT NOT NULL,
+	request TEXT NOT NULL,
+	state TEXT NOT NULL,
+	PRIMARY KEY (task_id, id)
+)
+ WITHOUT ROWID;
+
+CREATE TABLE bpmnkit_tasks (
+	id TEXT NOT NULL,
+	instance_id TEXT NOT NULL,
+	type TEXT NOT NULL,
+	attributes TEXT NOT NULL,
+	definition_id TEXT NOT NULL,
+	element_id TEXT NOT NULL,
+	sla_status TEXT,
+	ended_at BIGINT,
+	status TEXT NOT NULL,
+	assignee TEXT,
+	priority BIGINT NOT NULL,
+	due_at BIGINT,
+	deadline BIGINT,
+	audience TEXT NOT NULL,
+	version INTEGER NOT NULL,
+	state TEXT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
+CREATE INDEX bpmnkit_tasks_instance ON bpmnkit_tasks (instance_id);
+
+CREATE INDEX bpmnkit_tasks_open ON bpmnkit_tasks (id) WHERE ended_at IS NULL;
+
+CREATE INDEX bpmnkit_tasks_sla ON bpmnkit_tasks (sla_status, id) WHERE sla_status IS NOT NULL
