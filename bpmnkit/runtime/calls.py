@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from functools import partial
+from itertools import takewhile
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any, cast
 
@@ -27,11 +28,14 @@ def call(function: HandlerFunction, ctx: Context) -> None:
     step.calls.append(ctx)
     if ctx.task is not None:
         ctx._given = (ctx._given, deepcopy(ctx.task))
-    if step.recorded and _reuse(ctx, step.recorded):
-        return
     try:
+        if step.recorded and _reuse(ctx, step.recorded):
+            return
         result = function(ctx)
         ctx._result = _send_away(ctx).finish(result) if type(result) is CoroutineType else result
+    except Stale:
+        step.calls[:] = takewhile(lambda other: other is not ctx, step.calls)  # it has no outcome to be reused
+        raise
     except ContractBreach as breach:
         raise failure(ctx._execution, breach) from breach
     except Exception as error:
