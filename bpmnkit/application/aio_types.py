@@ -1,3 +1,5 @@
+# mypy: disable-error-code="arg-type"
+# (mypy objects that a method with `**filters` could be given a filter called `self`.)
 """What editors and type checkers know of `engine.aio`. Nothing imports this at run time."""
 
 from collections.abc import Callable, Coroutine
@@ -78,6 +80,7 @@ class AsyncIncidents:
 
 class AsyncExternal:
     complete = _awaited(External.complete)
+    complete_soon = _awaited(External.complete_soon)
     extend_lock = _awaited(External.extend_lock)
     fail = _awaited(External.fail)
     fetch_and_lock = _awaited(External.fetch_and_lock)
@@ -124,8 +127,10 @@ class AsyncSlas:
 
 
 class AsyncHistory:
+    export = _awaited(History.export)
     list = _awaited(History.list)
     operations = _awaited(History.operations)
+    purge = _awaited(History.purge)
 
 
 class AsyncInbox:

@@ -25,7 +25,7 @@ from bpmnkit.values import decode
 SWEPT_AT_ONCE = 100  # the executor commits nothing else meanwhile
 FIRST_PAUSE, LONGEST_PAUSE = 100_000, 600_000_000  # microseconds between a message's looks
 
-_m = inbox.c
+_m, _s = inbox.c, subscriptions.c
 _WITHOUT_VARIABLES = (sa.null() if column is _m.variables else column for column in _m)
 _DUE = Query(
     sa.select(*_WITHOUT_VARIABLES)
@@ -34,7 +34,7 @@ _DUE = Query(
     .limit(SWEPT_AT_ONCE),
     "now",
 )
-_STILL_WAITS = Query(sa.select(subscriptions.c.id).where(subscriptions.c.id == param("id")), "id")
+_PLACE = Query(sa.select(_s.instance_id, _s.segment).where(_s.id == param("id")), "id")  # of a wait that is open
 _AS_READ = WAITING & _m.receiver.is_not_distinct_from(param("read"))
 _PUT_OFF = Update(inbox, "id", "read", "status", "look_at", where=_AS_READ)
 _RELEASE = Update(inbox, "id", "read", "status", "look_at", where=_AS_READ, guard=True, receiver=sa.null()).waking()
@@ -52,7 +52,7 @@ def install(store: Store) -> None:
 def _run(work: Work, job: JobRow) -> None:
     if rows := work.db.rows(inbox_rows.READ, job.id):
         _deliver(work, job, Letter(*rows[0]))
-    elif found := _peek(work.store, job.instance_id, job.segment, job.payload):  # it began in a caller's transaction
+    elif found := _peek(work.store, job.payload or ""):  # it began in a caller's transaction
         Claims(work, job.created_at).claim(*found)
 
 
@@ -60,12 +60,12 @@ def _deliver(work: Work, job: JobRow, letter: Letter) -> None:
     if letter.receiver is None:
         return
     work.hold(letter.receiver)
-    if not work.db.rows(_STILL_WAITS, letter.receiver):
+    if not (places := work.db.rows(_PLACE, letter.receiver)):
         _release(work, letter)
-    elif (instance := work.instance(job.instance_id or "")).suspended:
+    elif (instance := work.instance(places[0][0])).suspended:
         suspension.park(work, job)
     else:
-        execution, wait = work.waiting(instance.id, job.segment, letter.receiver)
+        execution, wait = work.waiting(instance.id, places[0][1], letter.receiver)
         runtime.resume(work, execution, wait, decode(letter.variables or "null"))
         work.add(_DELIVERED, letter.id, letter.receiver, instance.id, work.at)
         if wait.id not in work.closed:  # an event that does not interrupt takes the next message too
@@ -77,11 +77,12 @@ def _release(work: Work, letter: Letter) -> None:
     work.add(_RELEASE, letter.id, letter.receiver, "waiting" if work.at < letter.ends_at else "expired", work.at)
 
 
-def _peek(store: Store, instance_id: str | None, segment: str, wait_id: str | None) -> tuple[Execution, Wait] | None:
+def _peek(store: Store, wait_id: str) -> tuple[Execution, Wait] | None:
     """A wait, read apart from any step, so that nothing races with its instance."""
-    if not store.db.rows(_STILL_WAITS, wait_id):
+    if not (places := store.db.rows(_PLACE, wait_id)):
         return None
-    return store.read(lambda work: work.find(work.instance(instance_id or ""), segment, wait_id or ""))
+    ((instance_id, segment),) = places
+    return store.read(lambda work: work.find(work.instance(instance_id), segment, wait_id))
 
 
 def sweep(store: Store) -> bool:
@@ -102,7 +103,7 @@ def _look_after(work: Work, letter: Letter) -> None:
         if not _offer(work, letter):
             status = "waiting" if work.at < letter.ends_at else "expired"
             work.add(_PUT_OFF, letter.id, None, status, min(look_at, letter.ends_at))
-    elif work.db.rows(_STILL_WAITS, letter.receiver):
+    elif work.db.rows(_PLACE, letter.receiver):
         work.add(_PUT_OFF, letter.id, letter.receiver, "waiting", look_at)
     else:
         _release(work, letter)
@@ -114,7 +115,7 @@ def _offer(work: Work, letter: Letter) -> bool:
     match = decode(letter.match or "null")
     message = Message(name=letter.name, business_key=letter.business_key, instance_id=letter.instance_id, match=match)
     receiver = next(free_receivers(work, message), None)
-    found = receiver and _peek(work.store, receiver.instance_id, receiver.segment, receiver.id)
+    found = receiver and _peek(work.store, receiver.id)
     return bool(found and claim_for(work.store, [found], min(work.at, letter.ends_at - 1)))
 
 

@@ -193,7 +193,8 @@ class Work(Step):
         return self.store.read_task(self, id)
 
 
-def _refuse_commit(_: sa.Connection) -> None:
+def _refuse_commit(connection: sa.Connection) -> None:
+    connection.connection.rollback()  # SQLAlchemy takes a commit that fails to have done this
     raise DoNotRetry("a handler must not commit ctx.connection; its writes commit with the step")
 
 
