@@ -112,7 +112,8 @@ def _as_text(value: Any) -> str | None:
 
 def _candidate(run: Run, execution: Execution, expression: Expression) -> Any:
     value = evaluate(run, execution, expression)
-    if value is None or value is MISSING:
+    # In JUEL, null says "nobody yet". In a template, it is also what a path that leads nowhere gives.
+    if value is MISSING or (value is None and "{{" in expression.text):
         where = (execution.element.id, execution.instance.id)
         log.warning("task %s of instance %s: the candidate %s is undefined and was left out", *where, expression.text)
     return value
