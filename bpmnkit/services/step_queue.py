@@ -1,7 +1,8 @@
 """Many callers' steps on one thread, with one commit for all that are ready.
 
 A thread for each caller costs several times the step itself, since the interpreter's lock changes hands at every
-call to the database. One thread would let a slow handler hold up the rest, so a lookout replaces it when it lingers.
+call to the database. One thread would let a slow handler or a locked row hold up the rest, so a lookout replaces
+it when it lingers.
 """
 
 import logging
@@ -55,14 +56,14 @@ class StepQueue:
         self._roots: set[str] = set()  # the instances that the ready steps change
         self._runner: threading.Thread | None = None
         self._lookout: threading.Thread | None = None
-        self._running: _Step | None = None
+        self._running: _Step | list[_Step] | None = None
         self._threads = 0
 
     def submit(self, key: str, action: Callable[[Work], object], user: str | None, done: Done) -> None:
         """`key` is what the step holds. `done` gets its error or None, on another thread, after the commit."""
         with self._changed:
             self._waiting.append(_Step(key, action, user, done))
-            if self._runner is None:
+            if self._runner is None or not self._runner.is_alive():  # the latter after a fork
                 self._start_runner()
                 self._lookout = threading.Thread(target=self._look_out, name="bpmnkit-lookout", daemon=True)
                 self._lookout.start()
@@ -93,7 +94,8 @@ class StepQueue:
             if self._runner is threading.current_thread():
                 self._running = None
                 if self._changed.wait_for(lambda: self._waiting or self._ready, IDLE_SECONDS):
-                    return self._take()
+                    self._running = self._take()
+                    return self._running
                 self._runner = self._lookout = None
             self._threads -= 1
             return None
@@ -104,8 +106,7 @@ class StepQueue:
         if step is None or (ready and (len(ready) >= GROUP or step.work or step.key in ready)):
             self._ready, self._roots = {}, set()
             return list(ready.values())
-        self._running = self._waiting.popleft()
-        return step
+        return self._waiting.popleft()
 
     def _prepare(self, step: _Step) -> None:
         try:

@@ -122,6 +122,8 @@ def test_typed_variables_are_read_as_camunda_reads_them(api):
     java = {"serializationDataFormat": "application/x-java-serialized-object"}
     assert start(type="Object", value="rO0=", valueInfo=java).status_code == 400
     assert start(value=2**40).json()["variables"] == {"x": {"type": "Long", "value": 2**40, "valueInfo": {}}}
+    never = "9999-12-31T23:59:59.000-0500"
+    assert start(type="Date", value=never).json()["variables"]["x"]["value"] == never
     id = api.engine.start("shipping", {"day": date(2030, 3, 1), "price": Decimal("1.10")}).id
     shown = api.get(f"/engine-rest/process-instance/{id}/variables").json()
     assert (shown["day"]["value"], shown["price"]["value"]) == ("2030-03-01", "1.10")

@@ -204,3 +204,9 @@ def test_one_caller_has_only_so_many_streams(api, monkeypatch):
     with ExitStack() as stack:
         opened = [stack.enter_context(api.stream("GET", "/v1/events", headers=api.as_user(who))) for who in "aaab"]
         assert [response.status_code for response in opened] == [200, 200, 429, 200]
+
+
+def test_a_due_date_beyond_the_calendar_is_refused(api):
+    task = review(api.engine, "ann")
+    assert api.post(f"/v1/tasks/{task.id}/update", json={"due_at": "9999-12-31T23:59:59-05:00"}).status_code == 400
+    assert ids(api.get("/v1/tasks")) == [task.id]

@@ -1,6 +1,7 @@
 """What Camunda's requests and answers look like, variables aside."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Annotated, Any, Literal, TypeVar
@@ -67,7 +68,11 @@ def _rank(value: Any) -> tuple[bool, Any]:
 
 @lru_cache(maxsize=64)  # the tasks of a batch share their times
 def date_text(moment: datetime | None) -> str | None:
-    return None if moment is None else moment.astimezone(UTC).isoformat(timespec="milliseconds")[:-6] + "+0000"
+    if moment is None:
+        return None
+    with suppress(OverflowError):  # the calendar's first and last hours keep their offset
+        moment = moment.astimezone(UTC)
+    return f"{moment.replace(tzinfo=None).isoformat(timespec='milliseconds')}{moment:%z}"
 
 
 def span(milliseconds: int) -> timedelta:

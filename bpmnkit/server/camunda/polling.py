@@ -37,8 +37,12 @@ def _standing(site: Site, wish: str, vigil: Vigil) -> Iterator[list[Vigil]]:
     try:
         yield line
     finally:
+        was_first = line[0] is vigil
         line.remove(vigil)
-        line[0].wake() if line else site.lines.pop(wish)
+        if not line:
+            del site.lines[wish]
+        elif was_first:
+            line[0].wake()
 
 
 async def _watch(
