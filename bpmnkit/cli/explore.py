@@ -68,7 +68,7 @@ def _tell(project: "Project", finding: "Finding") -> None:
 
 def _report(project: "Project", found: "Exploration") -> str:
     from bpmnkit.diagram.report import Problem
-    from bpmnkit.workbench.project import title
+    from bpmnkit.workbench.names import title
     from bpmnkit.workbench.reports import page, place
     from bpmnkit.workbench.scenarios.running import run_scenario
     from bpmnkit.workbench.scenarios.writing import suite_text

@@ -6,7 +6,6 @@ from contextlib import suppress
 from bpmnkit.diagram import Overlay, draw
 from bpmnkit.engine import OPEN, Engine
 from bpmnkit.errors import BpmnkitError
-from bpmnkit.model import Kind
 from bpmnkit.records import Instance
 
 
@@ -14,10 +13,8 @@ def draw_instance(engine: Engine, instance_id: str) -> str:
     """An SVG of an instance as it is now."""
     instance = engine.instances.get(instance_id)
     definition = engine.definitions.get(instance.definition_id)
-    elements = engine.definitions.graph(definition.id).elements
-    events = engine.history.list(instance_id=instance_id)
-    waits = [elements[wait.element_id] for wait in engine.instances.waits(instance_id) if wait.element_id in elements]
-    tokens = Counter(element.id for element in waits if element.kind not in (Kind.BOUNDARY_EVENT, Kind.START_EVENT))
+    events = engine.history.list(instance_id=instance_id, values=False)
+    tokens = engine.instances.tokens(instance_id)
     overlay = Overlay(
         visited={event.element_id or "" for event in events if event.type in ("entered", "taken")},
         active=set(tokens),

@@ -28,8 +28,9 @@ from bpmnkit.model import (
     UserTask,
 )
 from bpmnkit.workbench import routes
+from bpmnkit.workbench.names import is_named, title
 from bpmnkit.workbench.parts import Part, is_expression, is_foreign, objects_of, parts, rewrite
-from bpmnkit.workbench.project import File, is_named, title
+from bpmnkit.workbench.project import File
 from bpmnkit.workbench.scenarios.format import Answer
 from bpmnkit.workbench.stand_ins import Question, StandIns, act
 from bpmnkit.workbench.typical import typical

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from bpmnkit.errors import InvalidInput, NotFound
 from bpmnkit.records import Job, Wait
-from bpmnkit.workbench.project import title
+from bpmnkit.workbench.names import title
 from bpmnkit.workbench.routes import called_id
 from bpmnkit.workbench.scenarios.format import Answer
 from bpmnkit.workbench.stand_ins import Question, variables_of

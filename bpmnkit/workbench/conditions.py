@@ -43,6 +43,8 @@ def candidates(conditions: Iterable[Expression]) -> dict[Path, list[Any]]:
 
 
 def _around(literals: list[Any]) -> list[Any]:
+    if any(value is True for value in literals) and all(value in (True, False, None, "", []) for value in literals):
+        return [True, False, *[None] * any(value in (None, "") for value in literals)]
     numbers = sorted({value for value in literals if type(value) in (int, float)})
     texts = list(dict.fromkeys(value for value in literals if isinstance(value, str)))
     values: list[Any] = [True, False] if any(isinstance(value, bool) for value in literals) else []

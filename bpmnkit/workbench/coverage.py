@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from bpmnkit.model import Compensate, Process
-from bpmnkit.workbench.project import Ref, title
+from bpmnkit.workbench.names import title
+from bpmnkit.workbench.project import Ref
 
 
 class Coverage:

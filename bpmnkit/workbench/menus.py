@@ -6,8 +6,8 @@ from bpmnkit.model import Element, Kind
 from bpmnkit.records import Wait
 from bpmnkit.workbench import trail
 from bpmnkit.workbench.explore.inputs import Inputs
+from bpmnkit.workbench.names import title
 from bpmnkit.workbench.play import Play
-from bpmnkit.workbench.project import title
 from bpmnkit.workbench.scenarios.expectations import arrows
 from bpmnkit.workbench.scenarios.format import Answer, Step
 from bpmnkit.workbench.scenarios.running import describe
@@ -80,7 +80,7 @@ def summary(play: Play) -> Iterator[str]:
         yield f"Then, rolled back: {arrows(undone, project.title)}"
     yield f"Variables: {assignments(play.variables)}"
     jobs = {job.id: job for job in play.jobs}
-    for wait in play.waits:
+    for wait in sorted(play.waits, key=play.is_listening):
         job = jobs.get(wait.id)
         if job and job.error:
             state = f"attempts left: {job.retries}" if job.retries else "an incident"

@@ -66,9 +66,12 @@ def answers(play: Play, question: Question) -> list[Answer]:
 
 def error_codes(play: Play, process: Process, element: Element) -> list[str]:
     """Those that something catches, and those that a called process is known to throw."""
+    return list(dict.fromkeys([*_codes(process, element, Error), *thrown_by_called(play, element)]))
+
+
+def thrown_by_called(play: Play, element: Element) -> list[str]:
     called = play.bench.project.processes.get(routes.called_id(element) or "")
-    thrown = [code for _, code in routes.uncaught(called)] if called else []
-    return list(dict.fromkeys([*_codes(process, element, Error), *thrown]))
+    return [code for _, code in routes.uncaught(called)] if called else []
 
 
 def _codes(process: Process, element: Element, kind: type[Error | Escalation]) -> list[str]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bpmnkit.expressions import BUILT_IN_LANGUAGES, inspect
+from bpmnkit.expressions.forms import Compiled
 from bpmnkit.model import MISSING, Element, Expression, Process
 from bpmnkit.parser.reader import ExternalScript
 
@@ -69,7 +70,7 @@ def objects_of(expression: Expression) -> set[str]:
 
 
 def language_of(expression: Expression) -> str | None:
-    return getattr(expression, "language", None)
+    return expression.language if isinstance(expression, Compiled) else None
 
 
 def is_foreign(expression: Expression) -> bool:

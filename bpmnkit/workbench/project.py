@@ -1,17 +1,15 @@
-"""A model file, the processes that it calls, and their elements under the names that a modeler knows."""
+"""A model file, and the files of the processes that it calls."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
-from unicodedata import normalize
 
 from bpmnkit.errors import BpmnkitError, InvalidInput, ModelError, Problem
-from bpmnkit.expressions.errors import suggestion
-from bpmnkit.model import Element, Flow, Model, Process
+from bpmnkit.model import Element, Model, Process
 from bpmnkit.parser import parse, read_sources
+from bpmnkit.workbench.names import Names, is_named
 from bpmnkit.workbench.routes import called_id
 
 Ref = tuple[str, str]  # a file's name, and the id of an element or a flow in it
@@ -56,20 +54,7 @@ def callers(process: Process, files: Iterable[File]) -> list[tuple[Process, Elem
     return [(each, call) for each in processes for call in each.elements.values() if called_id(call) == process.id]
 
 
-def spelling(name: str) -> str:
-    """What remains of a name whatever its letter case, spacing and line breaks."""
-    return " ".join(normalize("NFKC", name).replace("\u2019", "'").split()).casefold()
-
-
-def is_named(thing: Process | Element | Flow, text: str) -> bool:
-    return thing.id == text.strip() or spelling(thing.name or "") == spelling(text) != ""
-
-
-def title(thing: Process | Element | Flow) -> str:
-    return " ".join((thing.name or "").split()) or thing.id
-
-
-class Project:
+class Project(Names):
     """`others` are further files and folders in which to look for called processes."""
 
     def __init__(self, path: str | Path, process: str | None = None, others: Sequence[str | Path] = ()) -> None:
@@ -84,6 +69,7 @@ class Project:
         for file in self.files:
             self._add_called(file)
         self.process = self._choose(process)
+        super().__init__(self.processes.values())
 
     @cached_property
     def neighbours(self) -> list[tuple[str, bytes]]:
@@ -106,40 +92,3 @@ class Project:
             if is_named(each, wanted):
                 return each
         raise InvalidInput(f"{self.main.name} has no process '{wanted}'; it has {', '.join(each.id for each in own)}")
-
-    @cached_property
-    def elements(self) -> dict[str, Element]:
-        """By id. Where files share an id, the main file's element names it."""
-        return {id: element for each in reversed(self.processes.values()) for id, element in each.elements.items()}
-
-    @cached_property
-    def _ids_by_name(self) -> dict[str, list[str]]:
-        ids = defaultdict(list)
-        for each in self.processes.values():
-            for element in each.elements.values():
-                if (name := spelling(element.name or "")) and element.id not in ids[name]:
-                    ids[name].append(element.id)
-        return dict(ids)
-
-    def knows(self, text: str) -> bool:
-        return text.strip() in self.elements or spelling(text) in self._ids_by_name
-
-    def resolve(self, text: str) -> str:
-        """The id of the element that has this id or this name."""
-        if text.strip() in self.elements:
-            return text.strip()
-        ids = self._ids_by_name.get(spelling(text), [])
-        if len(ids) > 1:
-            raise InvalidInput(f"several elements are named '{text}'; use an id: {', '.join(ids)}")
-        if not ids:
-            known = [*self.elements, *map(title, self.elements.values())]
-            raise InvalidInput(f"no element has the name or id '{text}'{suggestion(text, known)}")
-        return ids[0]
-
-    def label(self, id: str) -> str:
-        """An element's name if `resolve` leads back from it, and else its id."""
-        name = title(self.elements[id]) if id in self.elements else id
-        return name if self._ids_by_name.get(spelling(name)) == [id] and name not in self.elements else id
-
-    def title(self, id: str) -> str:
-        return title(self.elements[id]) if id in self.elements else id

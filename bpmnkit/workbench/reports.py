@@ -27,7 +27,7 @@ def page(
     coverage: Coverage | None = None,
 ) -> str:
     models = {file.name: report.ModelFile(name=file.name, content=file.content) for file in files}
-    covered = coverage and report.Coverage(visited=coverage.visited, all=list(coverage.all))
+    covered = report.Coverage(visited=coverage.visited, all=list(coverage.all)) if coverage else None
     shown = report.Report(title=title, files=list(models.values()), runs=runs, problems=problems, coverage=covered)
     return report.render_report(shown)
 

@@ -10,8 +10,8 @@ from bpmnkit.workbench import actions, menus, moves, reports, trail
 from bpmnkit.workbench.bench import START, Bench
 from bpmnkit.workbench.dialogue import Dialogue
 from bpmnkit.workbench.explore.auto import play_unattended
+from bpmnkit.workbench.names import title
 from bpmnkit.workbench.play import Play
-from bpmnkit.workbench.project import title
 from bpmnkit.workbench.prompts import Terminal
 from bpmnkit.workbench.scenarios.format import Answer, ElementId, Expectation, Scenario, Step
 from bpmnkit.workbench.scenarios.running import describe

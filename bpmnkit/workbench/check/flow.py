@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from msgspec import json
-
 from bpmnkit.errors import Problem
 from bpmnkit.expressions.usage import Path
 from bpmnkit.model import Element, Expression, Process
 from bpmnkit.workbench import conditions, routes
 from bpmnkit.workbench.check.findings import warning
-from bpmnkit.workbench.project import File, callers, title
+from bpmnkit.workbench.names import title
+from bpmnkit.workbench.project import File, callers
+from bpmnkit.workbench.wording import shown
 
 _NEGATION = re.compile(r"\bnot\b|[=!]=\s*(?:true|false)\b|[!=\s()$#{};]|\b(?:eq|ne|return)\b")
 
@@ -58,7 +58,7 @@ def _gap(process: Process, element: Element) -> Iterator[Problem]:
         outcomes = conditions.outcomes(tests, values)
         told = told or True in outcomes
         if all(outcome is False for outcome in outcomes):
-            example = " and ".join(f"{'.'.join(map(str, path))} is {_shown(value)}" for path, value in values.items())
+            example = " and ".join(f"{'.'.join(map(str, path))} {_shown(value)}" for path, value in values.items())
             yield warning(
                 process, element, f"{what}, so the process fails here" + f" when {example}" * bool(values), fix
             )
@@ -68,7 +68,7 @@ def _gap(process: Process, element: Element) -> Iterator[Problem]:
 
 
 def _shown(value: object) -> str:
-    return "anything else" if value == "other" else json.encode(value).decode()
+    return "has any other value" if value == "other" else f"is {shown(value)}"
 
 
 def _choices(process: Process, tests: list[Expression]) -> dict[Path, list[str]]:

@@ -3,7 +3,7 @@
 from bpmnkit.workbench.bench import Bench
 from bpmnkit.workbench.explore.flights import Flight, Flights
 from bpmnkit.workbench.explore.search import MOST_ELEMENTS
-from bpmnkit.workbench.explore.strategies import Choices, Frontier
+from bpmnkit.workbench.explore.strategies import Choices, Frontier, Tape
 from bpmnkit.workbench.play import Play
 from bpmnkit.workbench.scenarios.format import Scenario
 
@@ -18,7 +18,8 @@ def play_unattended(bench: Bench, base: Scenario) -> Play:
 
 
 def _rehearse(flights: Flights) -> Flight:
-    frontier, tape, choices, flown = Frontier(), (), Choices(), []
+    tape: Tape = ()
+    frontier, choices, flown = Frontier(), Choices(), []
     for _ in range(REHEARSALS):
         *_, flight = flights.learning(choices)
         if flight.has_ended and flight.fault is None:

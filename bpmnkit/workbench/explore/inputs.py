@@ -79,6 +79,8 @@ class Inputs:
         for expression, holder, field in expressions(element):
             if isinstance(holder, Parameter) and (source := _source(expression)):
                 self.sources[holder.name].append(source)
+            elif field == "collection" and holder.element_variable:
+                self.sources[holder.element_variable] += [(*path, 0) for path in inspect(expression).booleans]
             elif not isinstance(holder, Flow) and (test := _readable(expression)):
                 computes = isinstance(holder, Parameter | Evaluation) and inspect(test).compared
                 yield from [(test,)] * bool(field in CONDITIONS or computes)
@@ -99,7 +101,7 @@ class Inputs:
         """First those that leave the model's own variables alone."""
         if group not in self._solved:
             self._solved[group] = _solve(group, self._domains(group))
-        options = []
+        options: list[Option] = []
         for overrules in (False, True):
             for values in self._solved[group]:
                 wanted = {path: value for path, value in values.items() if path[0] in allowed}

@@ -11,8 +11,11 @@ from bpmnkit.workbench.explore.guesses import Guesses
 from bpmnkit.workbench.explore.inputs import Inputs
 from bpmnkit.workbench.explore.pilot import Pilot
 from bpmnkit.workbench.faults import Fault
+from bpmnkit.workbench.moves import thrown_by_called
+from bpmnkit.workbench.names import title
 from bpmnkit.workbench.parts import expressions, language_of
-from bpmnkit.workbench.project import callers, mentioning, title
+from bpmnkit.workbench.play import Play
+from bpmnkit.workbench.project import callers, mentioning
 from bpmnkit.workbench.variables import reads
 
 Severity = Literal["error", "warning"]
@@ -42,7 +45,8 @@ class Judge:
         if fault.kind in ("failing expression", "failure"):
             return _failing(pilot, inputs, element, fault)
         if fault.kind == "uncaught error":
-            return self._uncaught(inputs.process, fault.subject or "")
+            is_made_up = fault.subject in _made_up_codes(pilot.play, fault)
+            return Verdict() if is_made_up else self._uncaught(inputs.process, fault.subject or "")
         if fault.kind == "endless loop":
             return Verdict("warning", "unless the application's code ends it")
         return (
@@ -58,6 +62,14 @@ class Judge:
             self._callers[process.id] = callers(process, [project.main, *mentioning(process.id, project.neighbours)])
         caught = any(routes.is_caught(caller, call, code) for caller, call in self._callers[process.id])
         return Verdict() if caught else Verdict("error")
+
+
+def _made_up_codes(play: Play, fault: Fault) -> set[str | None]:
+    """The errors that were raised at the element only to see where they lead."""
+    raised = {step.name for step in play.steps[-1:] if step.verb == "error"}
+    raised |= {answer.error for answer in play.stand_ins.given.get(fault.element or "", ())}
+    element = routes.find(play.bench.project.processes[fault.process or ""], fault.element)
+    return raised - set(thrown_by_called(play, element))
 
 
 def _unset(pilot: Pilot, inputs: Inputs, reader: Element, name: str) -> Verdict:

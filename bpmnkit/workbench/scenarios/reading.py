@@ -14,8 +14,9 @@ from bpmnkit.parser import read_sources
 from bpmnkit.parser.documents import read_document
 from bpmnkit.workbench.bench import START
 from bpmnkit.workbench.casting import flow_label, flows_named, stand_in_names
+from bpmnkit.workbench.names import title
 from bpmnkit.workbench.parts import with_root
-from bpmnkit.workbench.project import Project, title
+from bpmnkit.workbench.project import Project
 from bpmnkit.workbench.scenarios.durations import later
 from bpmnkit.workbench.scenarios.files import is_scenario_file
 from bpmnkit.workbench.scenarios.format import (
@@ -129,7 +130,7 @@ class _Reader:
             last = Step(verb="expect", expect=expect, line=self._line(value, "expect", where))
             given["steps"] = (*given.get("steps", ()), last)
         given["stand_ins"] = {key: self._fitted(key, each) for key, each in given.get("stand_ins", {}).items()}
-        defaults = {"name": f"the scenario on line {line}", "line": line}
+        defaults: dict[str, Any] = {"name": f"the scenario on line {line}", "line": line}
         return self.project, Scenario(**defaults | given | {"process": self.project.process.id})
 
     def _line(self, value: Any, name: str, where: Where) -> int:
@@ -164,8 +165,8 @@ class _Reader:
         return expectation
 
     def _answer(self, value: Any, where: Where) -> Answer:
-        if isinstance(value, str):  # `fails` and `waits` need no value
-            word = self.shapes.word(value, ("fails", "waits", "returns"), where)
+        if isinstance(value, str):
+            word = self.shapes.word(value, ("succeeds", "fails", "waits"), where)
             return Answer(fails="the stand-in failed" if word == "fails" else None, waits=word == "waits")
         answer: Answer = self.shapes.struct(Answer, value, where)
         outcomes = [answer.error is not None, answer.fails is not None, answer.waits, answer.takes is not None]

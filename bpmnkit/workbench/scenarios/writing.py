@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 from bpmnkit.errors import BpmnkitError, InvalidInput
 from bpmnkit.workbench.casting import flow_label
 from bpmnkit.workbench.project import Project
+from bpmnkit.workbench.routes import called_id
 from bpmnkit.workbench.scenarios.format import ON_ELEMENTS, Answer, Expectation, Scenario, Step
 from bpmnkit.workbench.scenarios.reading import read_suite
 
@@ -31,7 +32,7 @@ class _Block(dict[str, Any]):
 
 _Dumper.add_representer(_Block, lambda dumper, data: dumper.represent_mapping("tag:yaml.org,2002:map", data, False))
 # Text that YAML 1.1 would leave bare, and that we would read back as a number.
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?\d+(\.\d+)?[eE][-+]?\d+$"), "-0123456789")  # type: ignore[no-untyped-call]
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?\d+(\.\d+)?[eE][-+]?\d+$"), "-0123456789")
 
 
 def suite_text(project: Project, scenarios: list[Scenario], folder: Path = Path()) -> str:
@@ -88,12 +89,13 @@ def _scenario(project: Project, scenario: Scenario) -> _Block:
 
 def _answers(project: Project, key: str, answers: tuple[Answer, ...]) -> Any:
     """As short as it can be said: the last answer repeats, and one that does nothing is what happens anyway."""
-    written = []
+    written: list[Any] = []
+    replaces_process = key in project.elements and called_id(project.elements[key]) in project.processes
     for picks in (False, True):
         own = (_answer(project, key, answer) for answer in answers if (answer.takes is not None) == picks)
         runs = [(answer, len(list(same))) for answer, same in groupby(own)]
-        written += [answer | {"times": count} if count > 1 else answer for answer, count in runs[:-1]]
-        written += [answer for answer, _ in runs[-1:] if answer or len(runs) > 1]
+        written += [answer | {"times": count} if count > 1 else answer or "succeeds" for answer, count in runs[:-1]]
+        written += [answer or "succeeds" for answer, _ in runs[-1:] if answer or len(runs) > 1 or replaces_process]
     return written[0] if len(written) == 1 else written
 
 
