@@ -1,7 +1,7 @@
 from datetime import timedelta
 
-from tests.bpmn import line, user_task
-from tests.runtime.support import boundary, catch, condition, each, start, subprocess
+from tests.bpmn import flows, line, user_task
+from tests.runtime.support import Running, boundary, catch, condition, deploy, each, element, start, subprocess
 
 WORK = line(user_task("work"))
 
@@ -47,3 +47,11 @@ def test_a_change_reaches_the_children_of_a_large_multi_instance(engine):
     instance = start(engine, line(inside), items=list(range(40)))
     instance.set(n=3)
     assert instance.tasks == ["stopTask"] * 3 + ["work"] * 37
+
+
+def test_a_conditional_start_event_starts_its_process_when_asked(memory):
+    deploy(memory, element("startEvent", "hot", condition("${degrees > 30}")), user_task("cool"), flows("hot", "cool"))
+    assert memory.evaluate_conditions({"degrees": 20}) == memory.evaluate_conditions({"other": 40}) == []
+    (started,) = memory.evaluate_conditions({"degrees": 40})
+    instance = Running(memory, started.id)
+    assert (instance.tasks, instance.variables) == (["cool"], {"degrees": 40})

@@ -9,7 +9,6 @@ from functools import partial
 from random import Random
 from unittest.mock import patch
 
-import pytest
 import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -189,15 +188,7 @@ def test_in_memory(seed):
     walk(seed, None)
 
 
-@pytest.fixture(scope="module")
-def database(postgres_server):
-    from tests import postgres
-
-    with postgres.empty_database(postgres_server) as url:
-        yield url
-
-
 @settings(max_examples=WALKS // 8)
 @given(seed=st.integers(0, 2**32))
-def test_on_postgresql(database, seed):
-    walk(seed, database)
+def test_on_postgresql(postgres_url, seed):
+    walk(seed, postgres_url)

@@ -13,6 +13,8 @@ class ParallelGateway(Node):
             self.join(run, execution, arrived)
 
     def arrived(self, execution: Execution) -> list[Execution]:
+        if len(self.element.incoming) < 2:  # a plain fork need not look through what it has forked before
+            return [execution]
         tokens = scope_of(execution).children.values()
         return [token for token in tokens if token.element is self.element and token.phase == ACTIVE]
 
