@@ -77,7 +77,7 @@ def export(
     session: Session,
     filters: InstanceFilters,
     file: Annotated[Path | None, typer.Argument(help="By default standard output.")] = None,
-    format: Annotated[str | None, typer.Option(help="csv or xes; by default by the file's suffix, else csv.")] = None,
+    format: Annotated[str | None, typer.Option(help="csv or xes; by default the file's suffix.")] = None,
 ) -> None:
     """Write the history of the instances that match as CSV, or as XES for process mining."""
     history, given = session.engine.history, filters.given(session.engine)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 SCREENFUL = 100
+_REFUSALS = (NotFound, Conflict, ExecutionError)
 
 
 def url_of(db: str | None) -> str:
@@ -83,7 +84,7 @@ class Session(Options):
             for number, id in enumerate(ids, 1):
                 try:
                     act(id)
-                except (NotFound, Conflict, ExecutionError) as error:
+                except _REFUSALS as error:
                     refused[id] = error
                 if progress:
                     progress(number, len(ids))
@@ -91,7 +92,8 @@ class Session(Options):
         if done or not refused:
             self.answer(done, f"{verb} {output.counted(len(done), noun)}.")
         if refused:
-            raise type(next(iter(refused.values())))("\n".join(map(str, refused.values())))
+            kind = next(kind for error in refused.values() for kind in _REFUSALS if isinstance(error, kind))
+            raise kind("\n".join(map(str, refused.values())))
 
     def run(self, function: Callable[[], None]) -> None:
         try:

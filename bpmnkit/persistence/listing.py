@@ -62,6 +62,16 @@ def one_of(what: str, value: str | None, choices: Sequence[str]) -> None:
         raise InvalidInput(f"{what} must be one of {', '.join(choices)}, not {value!r}")
 
 
+def paged(
+    select: sa.Select[Any], id: sa.ColumnElement[str], limit: int | None, after: str | None, order: str
+) -> sa.Select[Any]:
+    """`after` is the id of the last record of the page before."""
+    check_paging(limit, after, order)
+    if after is not None:
+        select = select.where(id > after if order == "oldest" else id < after)
+    return select.order_by(id if order == "oldest" else id.desc()).limit(limit)
+
+
 def page(
     db: Database,
     select: sa.Select[Any],
@@ -70,11 +80,7 @@ def page(
     after: str | None,
     order: str = "oldest",
 ) -> Sequence[Any]:
-    """`after` is the id of the last record of the page before."""
-    check_paging(limit, after, order)
-    if after is not None:
-        select = select.where(id > after if order == "oldest" else id < after)
-    return db.select(select.order_by(id if order == "oldest" else id.desc()).limit(limit))
+    return db.select(paged(select, id, limit, after, order))
 
 
 def check_paging(limit: int | None, after: str | None, order: str) -> None:

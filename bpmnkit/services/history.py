@@ -81,12 +81,12 @@ class History:
     ) -> int:  # fmt: skip
         """Write the history of the instances that match as "csv" or "xes", and count them.
 
-        The format is by default that of a path's suffix, or else CSV.
+        The format is by default a path's suffix, and for an open file CSV.
         """
         from bpmnkit.services.export import FORMATS
 
         if format is None:
-            format = "xes" if isinstance(file, str | Path) and Path(file).suffix.lower() == ".xes" else "csv"
+            format = Path(file).suffix[1:] if isinstance(file, str | Path) else "csv"
         listing.one_of("format", format := format.lower(), tuple(FORMATS))
         search = Search(self._store, filters)
         if not isinstance(file, str | Path):

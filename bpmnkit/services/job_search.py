@@ -61,8 +61,10 @@ def failed(filters: IncidentFilters) -> list[Condition]:
 
 
 def rows(store: Store, conditions: list[Condition], limit: int | None, after: str | None, order: str) -> list[JobRow]:
-    select = sa.select(jobs).where(*conditions)
-    return [JobRow(*row) for row in listing.page(store.db, select, jobs.c.id, limit, after, order)]
+    """The ids are chosen first, so that no traceback is read just to be sorted."""
+    ids = listing.paged(sa.select(jobs.c.id).where(*conditions), jobs.c.id, limit, after, order).correlate(None)
+    select = sa.select(jobs).where(jobs.c.id.in_(ids))
+    return [JobRow(*row) for row in listing.page(store.db, select, jobs.c.id, None, None, order)]
 
 
 def shared_fields(store: Store, job: JobRow) -> dict[str, Any]:

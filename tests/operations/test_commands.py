@@ -132,7 +132,8 @@ def test_users_text_cannot_steer_the_terminal(shell, store):
     incident, task = store.incidents.list()[0].id, store.tasks.list()[0].id
     for command in (
         "instances", f"instances show {id}", "incidents", "incidents groups", f"incidents show {incident}", "tasks",
-        f"jobs show {incident}", f"tasks show {task}", f"tasks audit {task}", f"history show {id}", "history operations",
+        f"jobs show {incident}", f"tasks show {task}", f"tasks audit {task}", f"history show {id}",
+        "history operations",
     ):  # fmt: skip
         for form in ((), ("--json",)):
             out = shell(*command.split(), *form)
@@ -159,6 +160,7 @@ def test_users_text_cannot_steer_the_terminal(shell, store):
         ("start main --var amount", 2, "NAME=VALUE"),
         ("history purge --older-than 90", 2, "is not a duration"),
         ("history export nowhere/log.csv", 1, "nowhere"),
+        ("history export app.db", 2, "one of csv, xes"),
         ("deploy missing.bpmn", 2, "missing.bpmn"),
         ("jobs --db nowhere/app.db", 5, "unable to open"),
         ("jobs --db mysql://host/app", 2, "not on mysql"),
