@@ -125,7 +125,8 @@ class Trial(ExitStack):
         check(sorted(one.business_key for one in instances) == sorted(self.keys), "an instance is missing or doubled")
         for one in instances:
             check(
-                engine.instances.variables(one.id) == {"reply": one.business_key, **dict.fromkeys(STEPS, True)},
+                engine.instances.variables(one.id)
+                == {"reply": one.business_key, "steps": len(STEPS), **dict.fromkeys(STEPS, True)},
                 f"{one.id} ended wrong",
             )
         with self.database.connect() as connection:

@@ -27,14 +27,14 @@ def build() -> Engine:
     journal = os.open(os.environ["JOURNAL"], os.O_WRONLY | os.O_APPEND)
 
     @engine.handler("step")
-    def step(ctx: Context) -> dict[str, bool]:
+    def step(ctx: Context) -> dict[str, int]:
         began = time.monotonic()  # the same clock in every process of this host
         time.sleep(0.001)
         ctx.connection.execute(LEDGER.insert().values(business_key=ctx.business_key, step=ctx.element_id))
         if ctx.element_id == "ask":
             ctx.outbox.send("requests", {"key": ctx.business_key})
         os.write(journal, f"{ctx.business_key} {ctx.element_id} {os.getpid()} {began} {time.monotonic()}\n".encode())
-        return {ctx.element_id: True}
+        return {ctx.element_id: True, "steps": ctx.get("steps", 0) + 1}
 
     @engine.relay("requests")
     def answer(message) -> None:

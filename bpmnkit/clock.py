@@ -8,6 +8,7 @@ from bpmnkit.errors import InvalidInput
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+_FIRST, _LAST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 
 class Clock(Protocol):
@@ -21,6 +22,8 @@ def system_time() -> int:
 def to_micros(moment: datetime) -> int:
     if moment.tzinfo is None:
         raise InvalidInput(f"{moment.isoformat()} has no time zone; pass an aware datetime")
+    if not _FIRST <= moment <= _LAST:
+        raise InvalidInput(f"{moment.isoformat()} is outside the years 1 to 9999 in UTC")
     return (moment - EPOCH) // MICROSECOND
 
 

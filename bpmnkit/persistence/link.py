@@ -32,6 +32,8 @@ class Link(ABC):
     def close(self) -> None:
         self.broken = True
         with suppress(sa.exc.SQLAlchemyError):
+            if self.connection.connection.is_detached:  # it may be dead, so spare it the rollback of a plain close
+                self.connection.invalidate()
             self.connection.close()
 
     @abstractmethod

@@ -128,6 +128,8 @@ class PostgresLink(Link):
     def _execute(self, sql: str, parameters: Sequence[Any]) -> Any:
         if self._cursor is not None:
             return self._cursor.execute(sql, parameters)
+        if self.connection.dialect.paramstyle == "numeric_dollar":  # asyncpg
+            return self.connection.exec_driver_sql(sql, tuple(parameters))
         return self.connection.exec_driver_sql(_portable(sql), {str(n): p for n, p in enumerate(parameters, 1)})
 
     def rows(self, query: Query, parameters: Sequence[Any]) -> list[Any]:
@@ -147,7 +149,7 @@ class PostgresLink(Link):
             rows = writes[write]
             parameters.append(json.encode(rows if isinstance(write, Insert) else {r[0]: r for r in rows}).decode())
             if write.guard:
-                parameters.append(str(len(rows)))
+                parameters.append(len(rows))
         self._execute(sql, parameters)
 
     commit = apply
@@ -171,7 +173,7 @@ class PostgresLink(Link):
 
     @staticmethod
     def explain(error: BaseException) -> BaseException | None:
-        if not type(error).__module__.startswith("psycopg") and not isinstance(error, UnicodeEncodeError):
+        if not re.search("psycopg|asyncpg", type(error).__module__) and not isinstance(error, UnicodeEncodeError):
             return None
         state = _state(error)
         cause = str(error).strip().partition("\n")[0]

@@ -63,11 +63,13 @@ def _write_sql(write: Write) -> str:
 class SqliteLink(Link):
     def __init__(self, connection: sa.Connection, own: bool) -> None:
         super().__init__(connection)
-        self._driver: sqlite3.Connection = connection.connection.dbapi_connection  # type: ignore[assignment]
-        self._cursor = self._driver.cursor()
+        pooled: Any = connection.connection  # with aiosqlite, an adapter, whose `execute` returns nothing
+        self._driver: sqlite3.Connection = pooled.driver_connection or pooled.dbapi_connection
+        self._cursor: sqlite3.Cursor = pooled.cursor()
 
     def rows(self, query: Query, parameters: Sequence[Any]) -> list[Any]:
-        return self._cursor.execute(_query_sql(query), parameters).fetchall()
+        self._cursor.execute(_query_sql(query), parameters)
+        return self._cursor.fetchall()
 
     def command(self, sql: str) -> None:
         self._cursor.execute(sql)
@@ -78,7 +80,8 @@ class SqliteLink(Link):
 
     def apply(self, writes: Writes) -> None:
         for write, rows in writes.items():
-            if self._cursor.executemany(_write_sql(write), rows).rowcount != len(rows) and write.guard:
+            self._cursor.executemany(_write_sql(write), rows)
+            if write.guard and self._cursor.rowcount != len(rows):
                 raise Raced
 
     def commit(self, writes: Writes) -> None:
