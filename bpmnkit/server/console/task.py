@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import Response
 from starlette.datastructures import FormData
 
-from bpmnkit import Conflict, ExecutionError, Forbidden, InvalidInput
+from bpmnkit import Conflict, ExecutionError, Forbidden, InvalidInput, InvalidSubmission
 from bpmnkit.server import auth, problems
 from bpmnkit.server.console import actions, entries, pages
 from bpmnkit.server.console.actions import Action
@@ -67,7 +67,8 @@ class TaskPage:
 
     def _refused(self, error: Exception, action: Action, typed: list[Entry], posted: FormData) -> Response:
         problem = problems.describe(self.visit.request, error)
-        message = _MARKED if entries.place(getattr(error, "fields", {}), typed) else problem.detail
+        is_marked = isinstance(error, InvalidSubmission) and entries.place(error.fields, typed)
+        message = _MARKED if is_marked else problem.detail
         if isinstance(error, Conflict) and self.task.ended_at:
             message = f"this task is {self.task.status} already, as shown below"
         elif isinstance(error, Conflict) and _version(posted) not in (None, self.task.version):
