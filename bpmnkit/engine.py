@@ -2,20 +2,19 @@
 
 import copy
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, cast
 from weakref import WeakSet
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import sqlalchemy as sa
 from msgspec.structs import replace
 
 from bpmnkit import records, runtime, tasks
 from bpmnkit.application.aio import AwaitingEngine
+from bpmnkit.application.arguments import connection_of, lease_seconds, zone
 from bpmnkit.application.bindings import Bindings
-from bpmnkit.application.transactions import connection_of
-from bpmnkit.checks import check_count, check_key, span_micros
+from bpmnkit.checks import check_count, check_key
 from bpmnkit.clock import Clock, system_time, to_datetime, to_micros
 from bpmnkit.errors import InvalidInput
 from bpmnkit.jobs import executor, inbox, outbox
@@ -61,7 +60,7 @@ class Engine(Bindings):
         limits: Limits | None = None,
     ) -> None:
         super().__init__()
-        settings = Settings(self._registry, limits or Limits(), _zone(timezone), history)
+        settings = Settings(self._registry, limits or Limits(), zone(timezone), history)
         pool = Pool(database)
         try:
             schema.prepare(pool)
@@ -195,6 +194,17 @@ class Engine(Bindings):
 
         return self._store.run(step)
 
+    def evaluate_conditions(self, variables: Variables, *, business_key: str | None = None) -> list[records.Instance]:
+        """Start each process that has a conditional start event whose condition holds for these variables."""
+        check_key("business_key", business_key)
+        ids = [found.id for found in self.definitions.list(latest=True) if not found.suspended]
+
+        def step(work: Work) -> list[records.Instance]:
+            started = (runtime.start_on_conditions(work, work.definition(id), variables, business_key) for id in ids)
+            return [record_of(work, instance) for instances in started for instance in instances]
+
+        return self._store.run(step)
+
     def correlate(
         self,
         name: str,
@@ -248,7 +258,7 @@ class Engine(Bindings):
 
     def run_until_idle(self, *, lease: timedelta = LEASE) -> int:
         """Run all jobs that are due on this thread, and those that follow from them. Counts the attempts."""
-        return executor.run_until_idle(self._own_store(), _EVERYTHING, _seconds(lease))
+        return executor.run_until_idle(self._own_store(), _EVERYTHING, lease_seconds(lease))
 
     def executor(
         self,
@@ -261,7 +271,7 @@ class Engine(Bindings):
         """Run jobs in the background, in `with` or `async with`. A dead worker's jobs stay locked for `lease`."""
         check_count("concurrency", concurrency, minimum=1, maximum=10_000)
         self._executors.append(
-            executor.Executor(self._own_store(), Selection(processes, priorities), concurrency, _seconds(lease))
+            executor.Executor(self._own_store(), Selection(processes, priorities), concurrency, lease_seconds(lease))
         )
         return self._executors[-1]
 
@@ -272,18 +282,3 @@ class Engine(Bindings):
 
 
 _EVERYTHING = Selection()
-
-
-def _seconds(lease: timedelta) -> float:
-    if span_micros("lease", lease) < 50_000:
-        raise InvalidInput("lease must be at least 50 ms")
-    return lease.total_seconds()
-
-
-def _zone(timezone: str | tzinfo) -> tzinfo:
-    if isinstance(timezone, tzinfo):
-        return timezone
-    try:
-        return UTC if timezone == "UTC" else ZoneInfo(timezone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise InvalidInput(f"{timezone!r} is not a time zone; use a name such as Europe/Berlin") from None

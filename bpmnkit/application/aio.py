@@ -14,7 +14,7 @@ from bpmnkit import awaiting
 T = TypeVar("T")
 
 THREADS = 64
-_IMMEDIATE = frozenset({"executor", "watch", "now"})  # these neither block nor return a result to wait for
+_IMMEDIATE = frozenset({"complete_soon", "executor", "now", "watch"})  # there is nothing to wait for
 
 
 class Awaiting:

@@ -80,7 +80,6 @@ class AsyncIncidents:
 
 class AsyncExternal:
     complete = _awaited(External.complete)
-    complete_soon = _awaited(External.complete_soon)
     extend_lock = _awaited(External.extend_lock)
     fail = _awaited(External.fail)
     fetch_and_lock = _awaited(External.fetch_and_lock)
@@ -168,6 +167,7 @@ class AsyncEngine:
     close = _awaited(Engine.close)
     correlate = _awaited(Engine.correlate)
     deploy = _awaited(Engine.deploy)
+    evaluate_conditions = _awaited(Engine.evaluate_conditions)
     publish = _awaited(Engine.publish)
     run_until_idle = _awaited(Engine.run_until_idle)
     signal = _awaited(Engine.signal)

@@ -6,9 +6,10 @@ from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
+from bpmnkit.application.arguments import timeout_seconds
 from bpmnkit.application.contracts import Model, with_inputs, with_outputs
 from bpmnkit.awaiting import Visit, resolve
-from bpmnkit.checks import check_key, span_micros
+from bpmnkit.checks import check_key
 from bpmnkit.errors import InvalidInput
 from bpmnkit.jobs.throttle import limited
 from bpmnkit.model import Environment
@@ -80,7 +81,7 @@ class Bindings:
         """Let `http-connector` call these hosts and no others: `api.example.com`, `https://*.example.com:8443`."""
         from bpmnkit.application.http import NAME, HttpConnector
 
-        connector = HttpConnector(hosts, _seconds(timeout), max_bytes, client)
+        connector = HttpConnector(hosts, timeout_seconds(timeout), max_bytes, client)
         self.handler(NAME, timeout=timeout, concurrency=concurrency)(connector)
 
 
@@ -112,20 +113,14 @@ def _handler(
     if outputs is not None:
         function = with_outputs(function, outputs)
     if timeout is not None:
-        function = partial(calls.against_the_clock, function, _seconds(timeout), blocking)
+        function = partial(calls.against_the_clock, function, timeout_seconds(timeout), blocking)
     return function if concurrency is None else limited(partial(calls.to_the_end, function), concurrency)
 
 
 def _relay(function: Callable[[Any], Any], concurrency: int | None, timeout: timedelta | None) -> Callable[[Any], Any]:
-    seconds = None if timeout is None else _seconds(timeout)
+    seconds = None if timeout is None else timeout_seconds(timeout)
 
     def relay(message: Any) -> Any:
         return resolve(function(message)) if seconds is None else Visit(seconds).call(partial(function, message))
 
     return relay if concurrency is None else limited(relay, concurrency)
-
-
-def _seconds(timeout: timedelta) -> float:
-    if not 0 < span_micros("timeout", timeout) <= 30 * 86_400e6:
-        raise InvalidInput("timeout must be above zero and at most 30 days")
-    return timeout.total_seconds()

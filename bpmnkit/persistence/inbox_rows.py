@@ -88,6 +88,11 @@ def free_receivers(work: Work, message: Message) -> Iterator[Subscription]:
     return (found for found in receivers(work, message) if not work.db.rows(_CLAIMED_BY, found.id))
 
 
+def is_behind_another(work: Work, letter: Letter) -> bool:
+    """Whether an earlier message to the same address is still to be claimed."""
+    return Claims(work, work.at).first((letter.name, letter.shape, letter.address)) is not None
+
+
 class Claims:
     """One step's claims, for waits that began at the time `at`."""
 
@@ -100,8 +105,8 @@ class Claims:
     def claim(self, execution: Execution, wait: Wait) -> bool:
         name, work = wait.name or "", self._work
         lines = [(name, shape, to) for shape in self._shapes_of(name) if (to := _address_for(shape, execution))]
-        firsts = [(id, line) for line in lines if (id := self._first(line))]
-        if not firsts or work.db.rows(_CLAIMED_BY, wait.id):
+        firsts = [(id, line) for line in lines if (id := self.first(line))]
+        if not firsts or _commits_later(work) or work.db.rows(_CLAIMED_BY, wait.id):
             return False
         id, line = min(firsts)
         self._passed[line] = id
@@ -116,7 +121,7 @@ class Claims:
                 shapes.append(rows[0][0])
         return self._shapes[name]
 
-    def _first(self, line: tuple[str, str, str]) -> str | None:
+    def first(self, line: tuple[str, str, str]) -> str | None:
         while rows := self._work.db.rows(_NEXT_LETTER, *line, self._passed.get(line, "")):
             id, ends_at = rows[0]
             if ends_at > self._at:
@@ -145,9 +150,13 @@ def claim_after_commit(work: Work, execution: Execution, wait: Wait) -> None:
         work.receiving = []
         work.after_commit.append(partial(claim_for, work.store, work.receiving, work.at))
     work.receiving.append((execution, wait))
-    if work.joined and not work.db.pool.is_sqlite:
-        # The caller commits later, and messages can arrive until then. Only a job runs after that.
+    if _commits_later(work):
         _add_job(work, new_id(), execution, wait)
+
+
+def _commits_later(work: Work) -> bool:
+    """Messages can arrive until the caller commits, and a claim would lock its row that long. So a job claims."""
+    return work.joined and not work.db.pool.is_sqlite
 
 
 def claim_for(store: Store, waits: Iterable[tuple[Execution, Wait]], at: int) -> bool:

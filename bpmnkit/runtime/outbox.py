@@ -1,11 +1,12 @@
 """`ctx.outbox`."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from bpmnkit.checks import check_key
 from bpmnkit.values import encode
 
 if TYPE_CHECKING:
+    from bpmnkit.persistence.work import Work
     from bpmnkit.runtime.context import Context
 
 
@@ -28,4 +29,4 @@ class Outbox:
         text = encode("payload", payload, ctx._step.settings.limits)
         sent = ctx._sent = list(ctx._sent) if isinstance(ctx._sent, tuple) else ctx._sent
         sent.append(Sent(topic, f"{ctx.idempotency_key}-{len(sent) + 1}" if key is None else key, text, key is None))
-        ctx._step.sending = True
+        cast("Work", ctx._step).sending = True

@@ -2,6 +2,7 @@
 
 import builtins
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -51,7 +52,9 @@ def publish(work: Work, message: Message, message_id: str | None, ttl: timedelta
         for row in work.db.rows(inbox_rows.READ_BY_KEY, letter.key):
             return _record(Letter(*row), work.at, duplicate=True)
         work.origin = letter.key
-    if reached := deliver_to_one_of(work, message, inbox_rows.free_receivers(work, message)):
+    found = list(islice(inbox_rows.free_receivers(work, message), 2))
+    in_turn = not (found and inbox_rows.is_behind_another(work, letter))
+    if in_turn and (reached := deliver_to_one_of(work, message, iter(found))):
         letter.status, letter.instance_id, letter.ends_at = "delivered", reached.id, work.at
         work.add(inbox_rows.ADD_DELIVERED, *astuple(letter))
     else:

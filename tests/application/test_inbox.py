@@ -60,6 +60,7 @@ def test_a_message_for_someone_else_stays(engine):
 
 def test_it_starts_a_process_once(engine):
     start = '<startEvent id="start"><messageEventDefinition messageRef="m"/></startEvent>'
+    engine.publish("Reply", message_id="before the process was deployed")
     engine.deploy(model(start, id="started", declarations=REPLY))
     first, again = (engine.publish("Reply", message_id="e1") for _ in range(2))
     assert [instance.id for instance in engine.instances.list()] == [first.instance_id] == [again.instance_id]
@@ -166,6 +167,30 @@ def test_a_reply_during_the_callers_open_transaction(engine, database):
         replying.result()
     engine.run_until_idle()
     assert status(engine, instance) == "completed"
+
+
+def test_a_wait_in_the_callers_transaction_takes_the_oldest_live_message(engine, database, clock):
+    engine.publish("Reply", variables={"n": 0}, ttl=HOUR)
+    engine.publish("Reply", variables={"n": 1})
+    clock.advance(HOUR)
+    with database.begin() as connection:
+        instance = engine.within(connection).start("main")
+    engine.publish("Reply", variables={"n": 2})
+    engine.run_until_idle()
+    assert variables(engine, instance) == {"n": 1}
+    assert [message.status for message in engine.inbox.list()] == ["expired", "delivered", "waiting"]
+
+
+def test_the_incident_of_a_cancelled_receiver_goes_and_frees_its_message(engine, clock):
+    engine.deploy(model(line(RECEIVE, service("unregistered")), declarations=REPLY))
+    engine.publish("Reply")
+    instance = engine.start("main")
+    while engine.run_until_idle():
+        clock.advance(HOUR)
+    engine.instances.cancel(instance.id)
+    clock.advance(24 * HOUR)
+    engine.run_until_idle()
+    assert (engine.incidents.list(), len(engine.inbox.dead_letters())) == ([], 1)
 
 
 def test_a_wait_that_commits_during_the_publishers_open_transaction(postgres_url, clock):
