@@ -6,10 +6,9 @@ from typing import Any, NamedTuple, TypedDict, get_args
 
 from bpmnkit.actor import Actor
 from bpmnkit.checks import check_count, check_key
-from bpmnkit.clock import to_micros
 from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence.database import Database
-from bpmnkit.persistence.listing import one_of
+from bpmnkit.persistence.listing import moment, one_of
 from bpmnkit.persistence.sql import Query
 from bpmnkit.tasks import queues
 from bpmnkit.tasks.policy import Policy
@@ -93,7 +92,7 @@ class Search:
             case "business_key" | "process":
                 self._fixed(name, _text(name, value))
             case "due_after" | "due_before":
-                self._fixed(name, checked_time(name, value))
+                self._fixed(name, moment(name, value))
             case "ids" | "type":
                 self._tests.append(("in", "id" if name == "ids" else name, self._bind(dump(_names(name, value)))))
             case "assignee":
@@ -194,12 +193,6 @@ class Search:
 def _text(what: str, value: Any) -> str:
     check_key(what, value, optional=False)
     return value  # type: ignore[no-any-return]
-
-
-def checked_time(what: str, value: object) -> int:
-    if not isinstance(value, datetime):
-        raise InvalidInput(f"{what} must be a datetime, not {type(value).__name__}")
-    return to_micros(value)
 
 
 def _names(what: str, value: Any, choices: tuple[str, ...] = ()) -> list[str]:

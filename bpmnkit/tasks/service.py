@@ -15,12 +15,13 @@ from bpmnkit import runtime
 from bpmnkit.actor import Actor
 from bpmnkit.checks import check_count, check_key
 from bpmnkit.errors import BpmnError, Conflict, InvalidInput
+from bpmnkit.persistence import listing
 from bpmnkit.tasks import endings, events, lifecycle
 from bpmnkit.tasks.access import Who
 from bpmnkit.tasks.contracts import Command
 from bpmnkit.tasks.desk import tell_listeners
 from bpmnkit.tasks.feed import Feed
-from bpmnkit.tasks.filters import Filters, checked_time
+from bpmnkit.tasks.filters import Filters
 from bpmnkit.tasks.policy import Policy
 from bpmnkit.tasks.reading import TaskReader
 from bpmnkit.tasks.records import Task, TaskEvent
@@ -93,7 +94,7 @@ class Tasks(TaskReader):
                 check_count("priority", priority, minimum=-(2**31))
                 request.draft.task.priority = priority
             if due_at is not None:
-                request.draft.task.due_at = checked_time("due_at", due_at)
+                request.draft.task.due_at = listing.moment("due_at", due_at)
 
         return self._request("update", actor, reason, **options).run(id, _edit(change), priority, due_at)
 
