@@ -8,6 +8,7 @@ from bpmnkit.cli import output
 from bpmnkit.cli.options import Signature
 from bpmnkit.cli.session import Group, Session, url_of
 from bpmnkit.errors import InvalidInput
+from bpmnkit.workbench.wording import counted
 
 command = Group("Upgrade and verify the store.")
 
@@ -51,7 +52,7 @@ def verify(
         faults = db.verify(session.engine, repair=repair, progress=progress, **signed.given())
     left = sum(not fault.repaired for fault in faults)
     outcome = f"{len(faults) - left:,} repaired" if repair else "run it with --repair"
-    summary = f"{output.counted(len(faults), 'fault')}; {outcome}." if faults else "All rows agree."
+    summary = f"{counted(len(faults), 'fault')}; {outcome}." if faults else "All rows agree."
     session.answer(faults, [*output.table(faults, "instance_id repaired cause", longest=None), summary])
     if left:
         raise typer.Exit(1)

@@ -9,6 +9,7 @@ import typer
 from bpmnkit.cli import output
 from bpmnkit.cli.options import Process, Signature, deployed
 from bpmnkit.cli.session import Group, Session
+from bpmnkit.workbench.wording import counted
 
 command = Group("See, suspend and resume the deployed versions of processes.")
 
@@ -35,7 +36,7 @@ def show(session: Session, id: Named, version: Version = None) -> None:
     now = session.engine.definitions.activity(definition.id)
     rows = [(id, now.tokens.get(id, 0), now.incidents.get(id, 0)) for id in sorted(now.tokens | now.incidents)]
     elements = output.lines([("ELEMENT", "TOKENS", "INCIDENTS"), *rows]) if rows else []
-    text = [*output.fields(definition), *output.section(output.counted(now.instances, "active instance"), elements)]
+    text = [*output.fields(definition), *output.section(counted(now.instances, "active instance"), elements)]
     session.answer(dict(definition) | dict(now), text)
 
 

@@ -11,6 +11,7 @@ import typer
 from bpmnkit.cli import output
 from bpmnkit.cli.options import DryRun, Element, Id, InstanceFilters, Process, Signature, filter_option, span, word
 from bpmnkit.cli.session import Group, Session
+from bpmnkit.workbench.wording import counted
 
 if TYPE_CHECKING:
     from bpmnkit.records import HistoryEvent
@@ -87,7 +88,7 @@ def export(
         return
     with output.progress_bar("Exporting") as progress:
         count = history.export(file, word(format), progress=progress, **given)
-    session.answer({"exported": count}, f"Wrote {output.counted(count, 'instance')} to {file}.")
+    session.answer({"exported": count}, f"Wrote {counted(count, 'instance')} to {file}.")
 
 
 @command.verb
@@ -111,4 +112,4 @@ def purge(
             **signed.given(),
         )  # fmt: skip
     verb = "Would purge" if dry_run else "Purged"
-    session.answer({"purged": count, "dry_run": dry_run}, f"{verb} {output.counted(count, 'instance')}.")
+    session.answer({"purged": count, "dry_run": dry_run}, f"{verb} {counted(count, 'instance')}.")

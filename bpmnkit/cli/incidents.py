@@ -8,6 +8,7 @@ from bpmnkit.cli import output
 from bpmnkit.cli.options import Id, JobFilters, MaybeIds, Retries, Signature, span
 from bpmnkit.cli.session import Group, Page, Session
 from bpmnkit.errors import InvalidInput
+from bpmnkit.workbench.wording import counted
 
 command = Group("See and retry the jobs that have no attempts left.")
 
@@ -57,4 +58,4 @@ def retry(
         count = incidents.retry_all(
             retries=retries, spread=span(spread or "0"), progress=progress, **signed.given(), **given
         )
-    session.answer({"retried": count}, f"Retried {output.counted(count, 'incident')}.")
+    session.answer({"retried": count}, f"Retried {counted(count, 'incident')}.")

@@ -10,6 +10,7 @@ from bpmnkit.cli.common import EXIT_CODES, Vars, parse_variables
 from bpmnkit.cli.options import DryRun, Id, Ids, InstanceFilters, MaybeIds, Signature, read_ids
 from bpmnkit.cli.session import Group, Page, Session
 from bpmnkit.errors import Conflict, InvalidInput
+from bpmnkit.workbench.wording import counted
 
 if TYPE_CHECKING:
     from bpmnkit.records import Migration
@@ -147,7 +148,7 @@ def _mapping(pairs: list[str] | None) -> dict[str, str]:
 
 
 def _outcome(result: "Migration") -> Iterator[str]:
-    yield f"{'Would migrate' if result.dry_run else 'Migrated'} {output.counted(len(result.migrated), 'instance')}."
+    yield f"{'Would migrate' if result.dry_run else 'Migrated'} {counted(len(result.migrated), 'instance')}."
     if result.skipped:
         yield f"Skipped {len(result.skipped):,}: ended, or at that version already."
     by_cause: dict[str, list[str]] = {}
@@ -155,7 +156,7 @@ def _outcome(result: "Migration") -> Iterator[str]:
         for cause in causes:
             by_cause.setdefault(cause, []).append(id)
     if by_cause:
-        yield f"{output.counted(len(result.problems), 'instance')} cannot move:"
+        yield f"{counted(len(result.problems), 'instance')} cannot move:"
     for cause, ids in by_cause.items():
         yield f"  {cause}"
         yield f"    {', '.join(ids[:EXAMPLES])}" + (f" and {len(ids) - EXAMPLES:,} more" if ids[EXAMPLES:] else "")

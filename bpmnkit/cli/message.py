@@ -9,6 +9,7 @@ from bpmnkit.cli.common import Vars, parse_variables
 from bpmnkit.cli.options import span
 from bpmnkit.cli.session import Session, flattened
 from bpmnkit.errors import InvalidInput
+from bpmnkit.workbench.wording import counted
 
 
 @flattened
@@ -40,7 +41,7 @@ def command(
         raise InvalidInput("a signal goes to all who wait for it, so it takes no receiver")
     if signal:
         count = session.engine.signal(name, variables)
-        session.answer({"receivers": count}, f"It reached {output.counted(count, 'receiver')}.")
+        session.answer({"receivers": count}, f"It reached {counted(count, 'receiver')}.")
     elif publish:
         to |= {} if ttl is None else {"ttl": span(ttl)}
         message = session.engine.publish(name, variables=variables, message_id=message_id, **to)

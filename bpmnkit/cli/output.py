@@ -28,10 +28,6 @@ def note(text: str) -> None:
     print(plain(text), file=sys.stderr)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def as_json(value: object) -> str:
     """A variable, written so that "7" and 7 differ."""
     return _encode(value).decode()

@@ -15,6 +15,7 @@ from bpmnkit.cli import output
 from bpmnkit.cli.common import Db, Json, load_app, plain
 from bpmnkit.cli.options import Options, read_ids
 from bpmnkit.errors import Conflict, ExecutionError, InvalidInput, NotFound
+from bpmnkit.workbench.wording import counted
 
 if TYPE_CHECKING:
     from bpmnkit import Engine
@@ -90,7 +91,7 @@ class Session(Options):
                     progress(number, len(ids))
         done = [id for id in ids if id not in refused]
         if done or not refused:
-            self.answer(done, f"{verb} {output.counted(len(done), noun)}.")
+            self.answer(done, f"{verb} {counted(len(done), noun)}.")
         if refused:
             kind = next(kind for error in refused.values() for kind in _REFUSALS if isinstance(error, kind))
             raise kind("\n".join(map(str, refused.values())))

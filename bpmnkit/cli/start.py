@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from bpmnkit.cli import output
 from bpmnkit.cli.common import Vars, parse_variables
 from bpmnkit.cli.session import Session, flattened
 from bpmnkit.errors import InvalidInput
+from bpmnkit.workbench.wording import counted
 
 
 @flattened
@@ -42,7 +42,7 @@ def command(
         raise InvalidInput("--each takes no other option than --var, which all instances share")
     else:
         started = session.engine.start_many(process, [variables | own for own in _objects(each.read())])
-        session.answer(started, f"Started {output.counted(len(started), 'instance')}.")
+        session.answer(started, f"Started {counted(len(started), 'instance')}.")
 
 
 def _objects(content: bytes) -> Iterator[dict[str, Any]]:

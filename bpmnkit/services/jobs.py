@@ -140,6 +140,7 @@ class Jobs:
         rule, theirs = self._element(process, element_id)
         act = Act("suspend jobs", actor, reason)
         with act.transaction(self._store) as (transaction, work):
+            transaction.lock(rule)
             work.add(suspension.ADD_RULE, rule, work.at)
             count = suspension.park_all(transaction, *theirs)
             act.log(work, process=process, element_id=element_id, jobs=count)
@@ -151,6 +152,7 @@ class Jobs:
         rule, theirs = self._element(process, element_id)
         act = Act("resume jobs", actor, reason)
         with act.transaction(self._store) as (transaction, work):
+            transaction.lock(rule)
             transaction.execute(suspensions.delete().where(suspensions.c.id == rule))
             count = suspension.wake_all(transaction, *theirs)
             act.log(work, process=process, element_id=element_id, jobs=count)

@@ -37,7 +37,10 @@ _ROWS = Query(
     ),
     "id",
 )
-_RULE = Query(sa.select(suspensions.c.id).where(suspensions.c.id == param("id")), "id")
+_RULE = sa.exists().where(suspensions.c.id == param("rule"))
+_PARKED_FOR_NO_RULE = Query(
+    sa.select(_j.id).where(_j.id == param("id"), _j.status == word("suspended"), ~_RULE), "id", "rule"
+)
 _INDEXED = Query(sa.select(core.correlations.c.id).where(among(core.correlations.c.id, param("ids"))), "ids")
 _WAKE = Update(jobs, "id", where=job_is("suspended"), status=word("scheduled")).waking()
 _DROP = {
@@ -128,8 +131,9 @@ def _runs(work: Work, id: str) -> bool:
 
 
 def _is_forgotten(work: Work, instance: Instance, job: Any) -> bool:
+    """The job and its element's rule are read as of one moment, since a resume changes both."""
     rule = rule_id(instance.definition.process.id, job[3])
-    return job[5] == "suspended" and not instance.suspended and not work.db.rows(_RULE, rule)
+    return job[5] == "suspended" and not instance.suspended and bool(work.db.rows(_PARKED_FOR_NO_RULE, job[0], rule))
 
 
 def _index(work: Work, instance: Instance) -> Iterator[Finding]:

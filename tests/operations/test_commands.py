@@ -83,6 +83,32 @@ def test_many_instances_start_from_a_file_or_none_does(shell, store, encoding):
     ]
 
 
+def test_a_message_can_wait_for_its_receiver_and_a_signal_reaches_all(shell, store):
+    waits = line(models.catch("first", models.SIGNAL), models.catch("second", models.MESSAGE))
+    store.deploy(model(waits, declarations=models.DECLARATIONS))
+    store.start_many("main", [{}, {}], business_keys=["a", "b"])
+    early = ("message", "Paid", "--business-key", "a", "--message-id", "m1", "--ttl", "1h")
+    assert [shell.json(*early)["duplicate"] for _ in range(2)] == [False, True]
+    assert shell.run("message", "Go", "--signal", "--business-key", "a").code == 2
+    assert shell("message", "Go", "--signal") == "It reached 2 receivers.\n"
+    store.run_until_idle()
+    assert [reached["business_key"] for reached in shell.json("message", "Paid", "--all")] == ["b"]
+
+
+def test_a_cancelled_task_is_offered_again_by_retrying_its_job(shell, store):
+    store.deploy(model(line(user_task("review", 'camunda:candidateGroups="clerks"'))))
+    store.start("main")
+    (task,) = store.tasks.list()
+    assert shell.run("tasks", "claim", task.id, "--user", "ann", "--group", "guests").code == 3
+    assert shell.run("tasks", "reassign", task.id, "bob").code == 2
+    shell("tasks", "cancel", task.id, "--reason", "wrong papers")
+    shell("jobs", "retry", *shell("incidents", "--ids").split(), "--retries", "2")
+    store.run_until_idle()
+    assert shell("tasks", "--candidate-group", "clerks", "--count") == "1\n"
+    store.jobs.suspend("main", "review")
+    assert re.search(r"main +review +\d{4}-", shell("jobs", "suspensions"))
+
+
 def test_a_migration_tells_what_stands_in_its_way(shell, store):
     store.deploy(model(line(user_task("review"))))
     store.start_many("main", [{}] * 5)

@@ -56,7 +56,8 @@ def test_a_migrated_schema_equals_a_fresh_one(url, folder):
 
 
 @stored
-def test_a_stored_fixture_opens_and_runs_to_the_end(url, folder, clock):
+@pytest.mark.parametrize("migrated", [False, True], ids=["as stored", "migrated"])
+def test_a_stored_fixture_opens_and_runs_to_the_end(url, folder, clock, migrated):
     fixture.load(folder, url)
     db.upgrade(url)
     clock.advance(timedelta(minutes=10))
@@ -66,6 +67,11 @@ def test_a_stored_fixture_opens_and_runs_to_the_end(url, folder, clock):
         engine.relay("mail")(lambda message: mailed.append(message.payload))
         (main,), (late,) = (engine.instances.list(business_key=key) for key in ("everything", "late"))
         assert_it_is_as_it_was_left(engine, main)
+        if migrated:
+            engine.deploy(*(engine.definitions.source(found.id) + b"\n" for found in engine.definitions.list()))
+            ids = [instance.id for instance in engine.instances.list(status="active")]
+            assert list(engine.instances.migrate(ids, to_version=2).migrated) == ids
+            assert db.verify(engine) == []
 
         engine.instances.resume(late.id)
         engine.jobs.resume("main", "twice_before")
