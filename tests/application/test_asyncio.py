@@ -13,8 +13,9 @@ from fastapi.testclient import TestClient
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session
 
-from bpmnkit import BpmnError, ExecutionError, InvalidInput, NotFound
+from bpmnkit import BpmnError, ExecutionError, InvalidInput, NotFound, StoreError
 from bpmnkit.application import aio, aio_types
+from bpmnkit.runtime import context
 from tests.application.support import Entry, book, entries, status, variables
 from tests.bpmn import flows, job, line, model, service, user_task
 from tests.executor.support import PATIENCE, Gate, all_ended, eventually
@@ -186,6 +187,30 @@ def test_async_handlers_write_with_their_steps(engine, database, direct):
     with engine.executor():
         eventually(lambda: [job.failures for job in engine.jobs.list()] == [1])
     assert entries(database) == keys
+
+
+def test_blocking_the_loop_for_a_connection_that_needs_the_loop_is_an_error(memory, monkeypatch):
+    monkeypatch.setattr(context, "LOOP_PATIENCE_SECONDS", 0.05)
+    memory.deploy(model(line(service("s"))))
+    arrived, taken = asyncio.Barrier(2), asyncio.Event()
+
+    @memory.handler("s")
+    async def write(ctx):
+        await arrived.wait()
+        if ctx["first"]:
+            await ctx.run_sync(lambda connection: None)
+            taken.set()
+            await asyncio.sleep(0)
+        else:
+            await taken.wait()
+            ctx.connection.scalar(sa.select(1))
+
+    async def main():
+        starts = (memory.aio.start("main", {"first": first}) for first in (True, False))
+        return await asyncio.gather(*starts, return_exceptions=True)
+
+    first, second = run(main())
+    assert (first.status, type(second), "ctx.run_sync" in str(second)) == ("completed", StoreError, True)
 
 
 def test_aio_joins_a_synchronous_session(engine, database):
