@@ -67,17 +67,17 @@ class Casting:
         """By process and id, the elements that have become tasks, which can wait as their originals would."""
 
     def cast(self, file: File, process: Process, element: Element) -> Element:
-        original, element = element, self._with_implementation(process, element)
-        open_flows = [flow for flow in element.outgoing if self._is_open(file, process, element, flow)]
+        original, element = element, self._with_implementation(file, process, element)
+        open_flows = [flow for flow in element.outgoing if is_open(file, process, element, flow, self._lacks)]
         if open_flows:
             element = _Choice(self, process, original, open_flows).element(element)
         return rewrite(element, partial(self._part, process, original))
 
-    def _with_implementation(self, process: Process, element: Element) -> Element:
+    def _with_implementation(self, file: File, process: Process, element: Element) -> Element:
         named = element.id in self._keys or routes.called_id(element) in self._keys
         if element.call and not named and self._is_real_call(element):
             return replace(element, call=replace(element.call, binding="latest", version=None))
-        if element.call or _is_sketched_wait(process, element):
+        if element.call or _is_sketched_wait(file, process, element):
             self.held.add((process.id, element.id))
             return replace(element, kind=Kind.USER_TASK, user_task=UserTask(), call=None, implementation=None)
         if isinstance(element.implementation, Evaluation | None) and named and element.kind in _INSTANT:
@@ -96,19 +96,8 @@ class Casting:
         return value
 
     def _lacks(self, expression: Expression) -> bool:
-        if expression.constant is not MISSING:
-            return False
-        missing = self._everything and (is_foreign(expression) or bool(objects_of(expression)))
-        return missing or expression.text.strip() in self._keys
-
-    def _is_open(self, file: File, process: Process, element: Element, flow: Flow) -> bool:
-        if flow.id == element.default_flow or element.kind in (Kind.PARALLEL_GATEWAY, Kind.EVENT_GATEWAY):
-            return False
-        if flow.condition:
-            return self._lacks(flow.condition) or (flow.condition.constant is not MISSING and self._everything)
-        sketched = element.kind is Kind.INCLUSIVE_GATEWAY and not process.executable
-        doubted = file.draft and any(problem.element == flow.id for problem in file.model.warnings)
-        return len(element.outgoing) > 1 and (sketched or doubted)
+        is_named = expression.constant is MISSING and expression.text.strip() in self._keys
+        return is_named or (self._everything and is_lacking(expression))
 
     def _handler(self, process: Process, element: Element, code: Any, name: str, is_task: bool) -> Handler | Connector:
         def serve(ctx: "Context") -> Any:
@@ -161,6 +150,22 @@ class _Choice:
         return flow.id in self._taken
 
 
+def is_lacking(expression: Expression) -> bool:
+    """Whether it needs the application's code."""
+    return expression.constant is MISSING and (is_foreign(expression) or bool(objects_of(expression)))
+
+
+def is_open(file: File, process: Process, element: Element, flow: Flow, lacks: Callable[[Expression], bool]) -> bool:
+    """Whether it is left to the player if a flow is taken."""
+    if flow.id == element.default_flow or element.kind in (Kind.PARALLEL_GATEWAY, Kind.EVENT_GATEWAY):
+        return False
+    if flow.condition:
+        return lacks(flow.condition) or flow.condition.constant is not MISSING
+    sketched = element.kind is Kind.INCLUSIVE_GATEWAY and not process.executable
+    doubted = file.draft and any(problem.element == flow.id for problem in file.model.warnings)
+    return len(element.outgoing) > 1 and (sketched or doubted)
+
+
 def flows_named(process: Process, element: Element, text: str) -> list[Flow]:
     """A flow goes by its id or its label, or else by the element that it leads to."""
     named = [flow for flow in element.outgoing if is_named(flow, text)]
@@ -190,9 +195,17 @@ def can_wait(process: Process, element: Element) -> bool:
     return any(isinstance(event, Timer | Message | Signal | Conditional) for event in events)
 
 
-def _is_sketched_wait(process: Process, element: Element) -> bool:
+def _is_sketched_wait(file: File, process: Process, element: Element) -> bool:
     """In a sketch, a task takes time, or the events on its boundary could never be played."""
+    if is_blank(element):
+        return file.draft and bool(element.boundary_events) and not element.compensation_handler
     return not process.executable and element.kind in _INSTANT and can_wait(process, element)
+
+
+def is_blank(element: Element) -> bool:
+    """Whether it is a task with nothing to do, or a subprocess with nothing in it."""
+    is_empty = element.kind is Kind.SUBPROCESS and all("#" in id for id in element.children)
+    return is_empty or element.kind in (Kind.TASK, Kind.MANUAL_TASK)
 
 
 def _name_of(code: Handler | Connector | Evaluation | External) -> str:

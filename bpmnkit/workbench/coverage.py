@@ -12,6 +12,7 @@ class Coverage:
         self.elements: dict[Ref, str] = {}  # each with its title
         self.flows: dict[Ref, str] = {}
         self._implied: dict[Ref, Ref] = {}
+        self._ends: dict[Ref, list[Ref]] = {}
         self._seen: set[Ref] = set()
         for process in processes:
             self.include(process)
@@ -21,6 +22,7 @@ class Coverage:
             if "#" not in element.id:  # else the parser made it up for a draft
                 self.elements[process.file, element.id] = title(element)
                 for flow in element.outgoing:
+                    self._ends[process.file, flow.id] = [(process.file, flow.source), (process.file, flow.target)]
                     self.flows[process.file, flow.id] = f"{title(element)} -> {title(process.elements[flow.target])}"
         self._implied |= {(process.file, a): (process.file, b) for a, b in _implications(process)}
 
@@ -52,8 +54,10 @@ class Coverage:
         return f"{int(self.percent())}% ({elements} elements, {flows} flows)"
 
     def lines(self, most: int = 20) -> list[str]:
+        """A flow that was missed is named only if both of its ends were reached."""
         several = len({file for file, _ in self.all}) > 1
-        missed = [f"{file}: " * several + name + f" [{id}]" * (name != id) for (file, id), name in self.missed.items()]
+        told = {ref: name for ref, name in self.missed.items() if self._seen.issuperset(self._ends.get(ref, ()))}
+        missed = [f"{file}: " * several + name + f" [{id}]" * (name != id) for (file, id), name in told.items()]
         more = [f"  and {len(missed) - most} more"] * (len(missed) > most)
         return [f"Coverage: {self}", *(f"  not reached: {each}" for each in missed[:most]), *more]
 

@@ -53,7 +53,8 @@ class Dialogue:
                 except Back:
                     del self._journal[-1:]
                     self._told = []
-        if self._bench.trail.pending:  # it was left in the middle of a step
+        if self._bench.trail.pending:
+            self._play.is_cut_short = True
             self._bench.trail.close_step(committed=False)
         return self._play
 

@@ -36,7 +36,8 @@ def move(play: Play, step: Step) -> str:
     element = play.bench.project.title(step.element or "")
     if step.verb == "wait-for":
         job = min((job for job in play.pending_jobs if job.element_id == step.element), key=lambda job: job.due_at)
-        return f"Skip {span(job.due_at - play.now)}, to {'the next attempt at ' * bool(job.failures)}'{element}'"
+        goal = "the next attempt at" if job.failures else "the timer"
+        return f"Skip {span(job.due_at - play.now)}, to {goal} '{element}'"
     wait = next((wait for wait in play.waits if wait.element_id == step.element), None)
     if step.verb == "trigger" and wait and wait.name not in (None, step.element):
         return f"Send the {wait.kind} {wait.name} to '{element}'"
@@ -49,7 +50,8 @@ def question(asking: Question) -> str:
         return f"Which way from '{name}'?"
     if asking.kind == "value":
         return f"What does {asking.name} give at '{name}'?"
-    return f"What does the {'called process' if asking.element.call else 'service'} '{name}' do?"
+    what = "called process" if asking.element.call else "service" if asking.element.implementation else "activity"
+    return f"What does the {what} '{name}' do?"
 
 
 def answer(asking: Question, answer: Answer) -> str:

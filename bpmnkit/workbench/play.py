@@ -23,12 +23,20 @@ from bpmnkit.workbench.scenarios.format import Scenario, Step
 from bpmnkit.workbench.stand_ins import Ask, StandIns
 from bpmnkit.workbench.trail import refs
 
+MOST_JOBS = 20_000
+
 
 class Play:
     """A step that fails leaves a `fault`, and the instance as it was. `most_jobs` is how many one step may lead to."""
 
     def __init__(
-        self, bench: Bench, scenario: Scenario, ask: Ask | None = None, *, filming: bool = True, most_jobs: int = 20_000
+        self,
+        bench: Bench,
+        scenario: Scenario,
+        ask: Ask | None = None,
+        *,
+        filming: bool = True,
+        most_jobs: int = MOST_JOBS,
     ) -> None:
         self.bench, self.engine, self.trail = bench, bench.engine, bench.trail
         self.process = bench.project.processes[scenario.process or bench.project.process.id]
@@ -41,6 +49,7 @@ class Play:
         self.frames: list[Frame] = []
         self.reached: set[Ref] = set()
         self.fault: Fault | None = None
+        self.is_cut_short = False  # it was left in the middle of a step
         self.failures: list[Fault] = []  # of attempts at jobs
         self._ended: set[str] = set()
         self._chores = Chores(self)
@@ -64,6 +73,7 @@ class Play:
         self.id, self.instances[instance.id] = instance.id, self.process
 
     def do(self, step: Step) -> None:
+        self._accept_fault()
         self.fault, self._jobs_left = None, self._most_jobs
         self.steps.append(step)
         caption = actions.caption(step, self.bench.project)
@@ -76,6 +86,15 @@ class Play:
             self._film(caption, [])
         except InvalidInput as error:
             self.fault = diagnose(error, None)
+
+    def _accept_fault(self) -> None:
+        """Going on after a fault makes it a part of the recording. A step that could not be done is left out."""
+        if self.fault and self.fault.kind == "refusal":
+            del self.steps[-1:]
+        elif self.fault and self.steps:
+            self.steps[-1] = replace(self.steps[-1], refused=self.fault.kind)
+        elif self.fault:
+            self._scenario = replace(self._scenario, refused=self.fault.kind)
 
     def attempt(self, caption: str, action: Callable[[], object], is_job: bool = False) -> bool:
         """Do one transaction."""
@@ -127,24 +146,20 @@ class Play:
     def _settle(self) -> None:
         """Do all that nobody has to ask for."""
         while work := self._chores.due():
-            if len(work) > self._jobs_left:
-                message = f"over {self._most_jobs:,} jobs ran with nothing to wait for: an endless loop?"
+            self._jobs_left -= len(work)
+            if self._jobs_left < 0:
+                message = f"one step leads to over {self._most_jobs:,} jobs: an endless loop, or too long a wait?"
                 self.fault = self.fault or Fault("endless loop", message, work[0].element_id, self.process.id)
                 return
-            self._jobs_left -= len(work)
             for chore in work:
                 self._chores.do(chore)
         self.fault = self.fault or self._deadlock()
 
     def _pass_time(self, until: datetime) -> None:
         clock = self.bench.clock
-        while self._jobs_left > 0 and (due := min((job.due_at for job in self.pending_jobs), default=until)) < until:
-            clock.time, self._jobs_left = max(clock.time, due), self._jobs_left - 1
+        while clock.time < until and self._jobs_left >= 0:
+            clock.time = min([until, *(job.due_at for job in self.pending_jobs if job.due_at > clock.time)])
             self._settle()
-            if self.fault and self.fault.kind == "endless loop":
-                return
-        clock.time = max(clock.time, until)
-        self._settle()
 
     def _deadlock(self) -> Fault | None:
         """An instance whose only hope is an event subprocess or a boundary event is stuck too."""

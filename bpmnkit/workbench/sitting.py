@@ -76,7 +76,7 @@ def as_test(play: Play) -> Scenario:
     """The play as a scenario that expects what happened. One that ended in a fault fails until that is mended."""
     scenario, path = play.recording(), tuple(map(ElementId, trail.path(play.trail.kept)))
     steps, ending = scenario.steps, path[-1] if path else None
-    if play.id and not play.fault:
+    if play.id and not play.fault and not play.is_cut_short:
         incidents = tuple(ElementId(job.element_id) for job in play.jobs if job.status == "failed")
         waiting = tuple(dict.fromkeys(ElementId(wait.element_id) for wait in play.resting))
         status = play.engine.instances.get(play.id).status

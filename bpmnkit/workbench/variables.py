@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from bpmnkit.expressions import inspect
-from bpmnkit.model import Connector, Element, Error, Escalation, MultiInstance, Parameter, Process
+from bpmnkit.model import Connector, Element, Error, Escalation, FormField, MultiInstance, Parameter, Process
 from bpmnkit.workbench.parts import expressions, with_root
 
 _PROVIDED = {"loopCounter", "nrOfInstances", "nrOfActiveInstances", "nrOfCompletedInstances", "externalTask"}
@@ -38,9 +38,13 @@ def reads(element: Element) -> list[str]:
 
 def asked(element: Element) -> list[str]:
     """What the element declares that a person or a service gives it."""
-    names = [field.id for field in element.form.fields] if element.form else []
+    names = [field.id for field in element.form.fields if not _is_read_only(field)] if element.form else []
     names += (element.user_task.data_outputs or {}).values() if element.user_task else []
     return names + ([element.result_variable] if element.result_variable else [])
+
+
+def _is_read_only(field: FormField) -> bool:
+    return (field.constraints.get("readonly", "false") or "").strip().lower() != "false"
 
 
 def outputs(element: Element) -> list[Parameter]:

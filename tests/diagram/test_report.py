@@ -1,15 +1,12 @@
-import os
-import shutil
 from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
 from lxml import html
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 
 from bpmnkit.diagram.report import Coverage, Frame, ModelFile, Problem, Report, Run, render_report
-from tests.conftest import require
+from tests.console.chromium import chromium
 from tests.diagram.support import EXPENSE
 
 MARKUP = "</script><img src=x>$title"
@@ -56,14 +53,7 @@ def test_a_file_that_cannot_be_drawn_shows_why():
 
 @pytest.fixture(scope="module")
 def browser():
-    require(shutil.which("chromium") and shutil.which("chromedriver"), "Chromium with its driver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "disable-gpu", "disable-quic", "disable-component-update", "window-size=1400,900"):
-        options.add_argument(f"--{flag}")
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+    with chromium() as driver:
         yield driver
 
 

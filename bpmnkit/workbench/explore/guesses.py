@@ -63,7 +63,7 @@ def _likely(process: Process) -> dict[str, Any]:
         if part.field not in CONDITIONS and (usual := typical(part)):
             values |= dict.fromkeys(inspect(part.value).booleans, usual[0])
         if part.field == "collection" and any(f"{part.holder.element_variable}." in each.value.text for each in sites):
-            values |= dict.fromkeys(inspect(part.value).booleans, [{}])  # its items have fields
+            values |= {path: [{}] for path in inspect(part.value).booleans}  # its items have fields
     return conditions.as_variables(values)
 
 

@@ -119,7 +119,7 @@ class Inputs:
         copied = [(*source, *path[1:]) for source in self.sources.get(name, ()) if source[0] != name]
         if len(seen) < 4:
             copied = [to for source in copied for to in self._targets(element, source, False, (*seen, path))]
-        return copied + [path] * (overrule or not self.is_owned(name))
+        return copied + [path] * (overrule or not (self.is_owned(name) or self.variables.meant(name)))
 
     def _domains(self, group: tuple[Decision, ...]) -> dict[Path, list[Any]]:
         domains = conditions.candidates(test for decision in group for test in decision)

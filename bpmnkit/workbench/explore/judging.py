@@ -95,6 +95,9 @@ def _failing(pilot: Pilot, inputs: Inputs, element: Element, fault: Fault) -> Ve
     names = [name for name in names if name in (fault.subject or name)]
     for name in names[:]:
         names += (str(source[0]) for source in inputs.sources.get(name, ()))
+    given = {*pilot.guessed, *pilot.decided, *pilot.play.recording().variables, *inputs.variables.local}
+    if absent := [name for name in names if name not in given and not inputs.is_owned(name)]:  # read as null
+        return Verdict(guesses=pilot.guesses.with_starting([*pilot.guesses.starting, *absent]))
     if better := pilot.guesses.revised(sorted(pilot.guessed.intersection(names) - pilot.decided.keys())):
         return Verdict(guesses=better)
     made_up = scripts or {*pilot.guessed, *pilot.decided}.intersection(names) or _has_stand_in_value(inputs, names)

@@ -78,10 +78,8 @@ class Pilot:
             option = options[self._choose([(process.id, element.id, number, repr(each)) for each in options])]
             self._note(option, asked(element))
             variables |= option.variables
-        fixed = (
-            {field.id for field in element.form.fields if "readonly" in field.constraints} if element.form else set()
-        )
-        return {name: value for name, value in variables.items() if name not in {*self._base.variables, *fixed}}
+        shown_only = {field.id for field in element.form.fields} - set(asked(element)) if element.form else set()
+        return {name: value for name, value in variables.items() if name not in {*self._base.variables, *shown_only}}
 
     def _note(self, option: Option, declared: list[str]) -> None:
         changes = any(

@@ -9,11 +9,11 @@ from msgspec.structs import fields, replace
 
 from bpmnkit.errors import InvalidInput, ModelError
 from bpmnkit.expressions.errors import suggestion
-from bpmnkit.model import Element, External, Kind
+from bpmnkit.model import Element, External
 from bpmnkit.parser import read_sources
 from bpmnkit.parser.documents import read_document
 from bpmnkit.workbench.bench import START
-from bpmnkit.workbench.casting import flow_label, flows_named, stand_in_names
+from bpmnkit.workbench.casting import flow_label, flows_named, is_blank, is_lacking, is_open, stand_in_names
 from bpmnkit.workbench.names import title
 from bpmnkit.workbench.parts import with_root
 from bpmnkit.workbench.project import Project
@@ -48,7 +48,6 @@ _STEP: dict[str, Any] = {
 _SCENARIO: dict[str, Any] = {field.name: field.type for field in fields(Scenario) if field.name != "line"}
 _SCENARIO |= {"stand_ins": dict[_Key, tuple[Answer, ...]], "refused": _Refusal, "expect": Expectation}
 _FILE = {"model": tuple[str, ...], "scenarios": tuple[Scenario, ...]}
-_NO_WORK = (Kind.CALL_ACTIVITY, Kind.USER_TASK, Kind.TASK, Kind.MANUAL_TASK)
 
 
 class Suite(NamedTuple):
@@ -195,8 +194,13 @@ class _Reader:
 
     def _check_fit(self, element: Element, answers: list[Answer]) -> None:
         is_service = element.implementation and not isinstance(element.implementation, External)
-        if answers and not (element.implementation or element.kind in _NO_WORK):
+        if answers and not (element.implementation or element.call or element.user_task or is_blank(element)):
             raise InvalidInput(f"'{title(element)}' does no work to stand in for")
+        is_bare = any(not isinstance(answer.returns, dict | None) for answer in answers)
+        if is_bare and not element.result_variable:
+            raise InvalidInput(
+                f"'{title(element)}' has no result variable, so give `returns` as variables: {{name: value}}"
+            )
         if is_service and self.project.process.executable and any(answer.waits for answer in answers):
             raise InvalidInput(f"'{title(element)}' is a service, which cannot wait")
 
@@ -204,7 +208,9 @@ class _Reader:
         process = next((each for each in self.project.processes.values() if key in each.elements), None)
         if process is None:
             raise InvalidInput(f"'{key}' is no element, so it has no flow to take")
-        element = process.elements[key]
+        element, file = process.elements[key], next(file for file in self.project.files if file.name == process.file)
+        if not any(is_open(file, process, element, flow, is_lacking) for flow in element.outgoing):
+            raise InvalidInput(f"conditions decide which way it goes from '{title(element)}'; give their variables")
         if len(flows := flows_named(process, element, text)) != 1:
             labels = ", ".join(flow_label(process, element, flow) for flow in element.outgoing)
             raise InvalidInput(f"'{text}' does not name one flow out of '{self.project.title(key)}'; it has {labels}")

@@ -8,7 +8,7 @@ from bpmnkit.errors import BpmnkitError
 from bpmnkit.workbench import actions, trail
 from bpmnkit.workbench.bench import Bench
 from bpmnkit.workbench.faults import Fault
-from bpmnkit.workbench.play import Play
+from bpmnkit.workbench.play import MOST_JOBS, Play
 from bpmnkit.workbench.project import Project, Ref
 from bpmnkit.workbench.scenarios.expectations import Standing, arrows
 from bpmnkit.workbench.scenarios.format import Scenario, Step
@@ -30,7 +30,7 @@ def run_scenario(project: Project, scenario: Scenario, app: "Engine | None" = No
     except BpmnkitError as error:
         return Outcome(Run(name=scenario.name, passed=False, failure=str(error)), (), scenario.line)
     with bench:
-        play = Play(bench, scenario, filming=filming)
+        play = Play(bench, scenario, filming=filming, most_jobs=MOST_JOBS)
         lines, line = _play(play, scenario)
         failure = "\n".join([*lines, *background(play)]) if lines else None
         run = Run(name=scenario.name, passed=not lines, frames=play.frames, failure=failure)

@@ -99,7 +99,9 @@ class Shapes:
     def _list(self, kind: Any, value: Any, where: Where) -> tuple[Any, ...]:
         """One item needs no list around it."""
         if not isinstance(value, list):
-            return () if value is None else (self.read(kind, value, where),)
+            if value is None:
+                raise self._wrong(value, where, "a value, or [] for none")
+            return (self.read(kind, value, where),)
         return tuple(self._each({n: (kind, item, (*where, n)) for n, item in enumerate(value)}).values())
 
     def _mapping(self, key_kind: Any, kind: Any, value: Any, where: Where) -> dict[Any, Any]:
