@@ -85,30 +85,34 @@ class Casting:
         return element
 
     def _part(self, process: Process, element: Element, part: Part) -> Any:
-        value, is_task = part.value, part.field == "implementation"
+        value = part.value
         if isinstance(value, Handler | Connector | Evaluation):
-            name = _name_of(value)
-            named = name in self._keys or (is_task and element.id in self._keys)
-            if named or (self._everything and (not isinstance(value, Evaluation) or self._lacks(value.expression))):
-                return self._handler(process, element, value, name, is_task)
-        elif is_expression(value) and not isinstance(value, Substitute) and self._lacks(value):
+            return self._code(Question("service", process, element, _name_of(value) or None), part)
+        if is_expression(value) and not isinstance(value, Substitute) and self._lacks(value):
             return _substitute(value, partial(self._value, process, element, part))
         return value
+
+    def _code(self, question: Question, part: Part) -> Handler | Connector | Evaluation:
+        code: Handler | Connector | Evaluation = part.value
+        is_task = part.field == "implementation"
+        serve = partial(self._serve, question, is_task)
+        if question.name not in self._keys and not (is_task and question.element.id in self._keys):
+            if not self._everything or (isinstance(code, Evaluation) and not self._lacks(code.expression)):
+                return code
+            if isinstance(code, Evaluation) and objects_of(code.expression):  # which may turn out to be variables
+                return replace(code, expression=_substitute(code.expression, partial(_as_expression, serve, question)))
+        own = f"{_PREFIX}{len(self._engine.registered.handlers)}"
+        self._engine.handler(own)(lambda ctx: serve(ctx))
+        return replace(code, name=own) if isinstance(code, Connector) else Handler(names=(own,))
+
+    def _serve(self, question: Question, is_task: bool, ctx: "Context") -> Any:
+        if not is_task:  # a listener, which does nothing unless it is told to
+            return act(self.stand_ins.scripted(question.name) or Answer(), ctx)
+        return act(self.stand_ins.answer(question) or Answer(), ctx, question.element.result_variable)
 
     def _lacks(self, expression: Expression) -> bool:
         is_named = expression.constant is MISSING and expression.text.strip() in self._keys
         return is_named or (self._everything and is_lacking(expression))
-
-    def _handler(self, process: Process, element: Element, code: Any, name: str, is_task: bool) -> Handler | Connector:
-        def serve(ctx: "Context") -> Any:
-            if not is_task:  # a listener, which does nothing unless it is told to
-                return act(self.stand_ins.scripted(name) or Answer(), ctx)
-            answer = self.stand_ins.answer(Question("service", process, element, name or None))
-            return act(answer or Answer(), ctx, element.result_variable)
-
-        own = f"{_PREFIX}{len(self._engine.registered.handlers)}"
-        self._engine.handler(own)(serve)
-        return replace(code, name=own) if isinstance(code, Connector) else Handler(names=(own,))
 
     def _value(self, process: Process, element: Element, part: Part, environment: Environment) -> Any:
         """Unless it is told otherwise, a mapping passes on the variable of its own name."""
@@ -214,6 +218,16 @@ def _name_of(code: Handler | Connector | Evaluation | External) -> str:
             return name
         case Handler(selector=expression) | Evaluation(expression=expression) | External(topic=expression):
             return expression.text.strip() if expression else ""
+
+
+def _as_expression(serve: Callable[["Context"], Any], question: Question, environment: Environment) -> Any:
+    """What an expression returns is no set of variables, so the stand-in sets them itself."""
+
+    def run(ctx: "Context") -> Any:
+        result = serve(ctx)
+        return result if question.element.result_variable else ctx.update(result or {})
+
+    return environment.invoke(question.key, run, [environment])
 
 
 def _substitute(expression: Expression, otherwise: Callable[[Environment], Any]) -> Substitute:

@@ -1,5 +1,6 @@
 """The expressions, handlers and other parts of an element, wherever in it they are."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
@@ -8,10 +9,16 @@ from msgspec.structs import replace
 
 from bpmnkit.expressions import BUILT_IN_LANGUAGES, inspect
 from bpmnkit.expressions.forms import Compiled
+from bpmnkit.expressions.methods import is_known
 from bpmnkit.model import MISSING, Element, Expression, Process
 from bpmnkit.parser.reader import ExternalScript
 
 Holder = TypeVar("Holder", bound=Struct)
+
+_SCRIPT_GLOBALS = {"execution", "task", "connector", "console"}
+_DECLARED = re.compile(r"\b(?:var|let|const|for|import|as)\s+(\w+)|\b(\w+)\s*=(?!=)")
+_DATA_METHODS = {"forEach", "map", "filter", "reduce", "find", "some", "every", "includes", "push", "join", "slice"}
+_DATA_METHODS |= {"sort", "toFixed", "items", "keys", "append", "upper", "lower", "strip"}
 
 
 class Part(NamedTuple):
@@ -65,8 +72,16 @@ def _fields(holder: Struct) -> Iterator[tuple[str, Any]]:
 
 def objects_of(expression: Expression) -> set[str]:
     """The names that only the application can provide, judging by the methods called on them."""
+    if language_of(expression) not in (None, "juel"):
+        return set() if is_foreign(expression) else _objects_in_script(expression.text)
     usage = inspect(expression)
     return usage.objects - usage.reads
+
+
+def _objects_in_script(source: str) -> set[str]:
+    calls = re.findall(r"(?<![\w.$])([a-z]\w*)\.(\w+)\(", source)
+    called = {name for name, method in calls if not is_known(method) and method not in _DATA_METHODS}
+    return called - _SCRIPT_GLOBALS - {name for pair in _DECLARED.findall(source) for name in pair}
 
 
 def language_of(expression: Expression) -> str | None:

@@ -167,6 +167,18 @@ def test_code_that_is_not_there_has_stand_ins(play):
     assert play(content, scenario).code == 0
 
 
+def test_a_method_is_called_on_a_variable_and_stood_in_for_on_an_object(play):
+    script = "<script>audit.note(total); execution.setVariable('noted', true)</script>"
+    content = model(
+        line(
+            '<serviceTask id="sum" camunda:expression="${order.getTotal()}" camunda:resultVariable="total"/>',
+            f'<scriptTask id="note" scriptFormat="javascript">{script}</scriptTask>',
+        )
+    )
+    assert play(content, "variables: {order: {total: 5}}\nexpect: {passed: end, variables: {total: 5}}").code == 0
+    assert play(content, "expect: {passed: end, variables: {total: null, noted: null}}").code == 0
+
+
 def test_a_stand_in_replaces_a_called_process_or_a_real_handler(play):
     Path("child.bpmn").write_bytes(models.throwing("child"))
     real = "steps: [{complete: pick, with: {stock: 0}}]\nexpect: {passed: [call, pick, out, caught, sorry]}"

@@ -69,5 +69,6 @@ def _names(part: Part, element: Element, app: "Engine") -> list[str]:
 
 def _objects(process: Process, element: Element, known: set[str]) -> Iterator[Problem]:
     """Only a warning, since the name may be that of a variable which holds data."""
-    for name in sorted({name for part in expressions(element) for name in objects_of(part.value)} - known):
+    used = {name for part in expressions(element) if not language_of(part.value) for name in objects_of(part.value)}
+    for name in sorted(used - known):
         yield warning(process, element, f"the application exposes no '{name}'", f'add engine.expose("{name}", ...)')

@@ -119,6 +119,7 @@ class Inputs:
         copied = [(*source, *path[1:]) for source in self.sources.get(name, ()) if source[0] != name]
         if len(seen) < 4:
             copied = [to for source in copied for to in self._targets(element, source, False, (*seen, path))]
+        overrule = overrule and all(parameter.name != name for parameter in outputs(element))
         return copied + [path] * (overrule or not (self.is_owned(name) or self.variables.meant(name)))
 
     def _domains(self, group: tuple[Decision, ...]) -> dict[Path, list[Any]]:
@@ -143,6 +144,8 @@ def _has_a_say(element: Element) -> bool:
         element.implementation, Handler | Connector | External
     ):
         return True
+    if isinstance(element.implementation, Evaluation):
+        return isinstance(element.implementation.expression, Substitute)
     catches = element.kind in (Kind.START_EVENT, Kind.CATCH_EVENT, Kind.BOUNDARY_EVENT)
     return catches and isinstance(element.event, Message | Signal | Conditional)
 
