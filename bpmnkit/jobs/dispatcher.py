@@ -11,8 +11,6 @@ from bpmnkit.jobs import inbox, logs, queue
 from bpmnkit.jobs.leases import Held, Leases
 from bpmnkit.jobs.throttle import Throttle
 from bpmnkit.persistence.store import Store
-from bpmnkit.persistence.wait_rows import JobRow
-from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.step import Stale
 
 HORIZON_SECONDS = 0.025  # a worker holds only as many jobs as it expects to start within this time
@@ -191,31 +189,12 @@ class Dispatcher:
         """Lease each step's next job to this worker as it is written, which saves a claim and a read."""
         token, (until, end), successors = queue.new_token(), self.leases.term(), []
         for held in group if self.accepting else ():
-            work = held.work
-            if work is not None and held.hops < MOST_HOPS:
-                for job in work.jobs:
-                    if job.status == "ready" and self._may_follow(held.job, work, job):
-                        job.status, job.lease, job.lease_until = "leased", token, until
-                        successors.append(Held(job, work.saved.get(job.instance_id or ""), end, held.hops + 1))
-                        break
+            for job, process, row in held.heirs if held.hops < MOST_HOPS else ():
+                if (self.top is None or job.priority >= self.top) and self._selection.takes(process, job.priority):
+                    job.status, job.lease, job.lease_until = "leased", token, until
+                    successors.append(Held(job, row, end, held.hops + 1))
+                    break
         return successors
-
-    def _may_follow(self, done: JobRow, work: Work, job: JobRow) -> bool:
-        if job.queue or (self.top is not None and job.priority < self.top):
-            return False
-        instance = work.instances.get(job.instance_id or "")
-        if instance is None or not self._selection.takes(instance.definition.process.id, job.priority):
-            return False
-        if not job.exclusive or instance.read is None:
-            return True
-        # Only the holder of an instance's exclusive job may keep it, and never past one of its timers.
-        return (
-            done.exclusive
-            and done.instance_id == job.instance_id
-            and not any(
-                w.due is not None and w.due <= work.at and w.id != job.id for e in instance.root.walk() for w in e.waits
-            )
-        )
 
     def _replay(self, held: Held) -> None:
         held.lost_race = True

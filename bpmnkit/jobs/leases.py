@@ -1,6 +1,7 @@
 """The jobs that a worker holds, and the thread that keeps their leases alive."""
 
 import threading
+from collections.abc import Sequence
 from time import monotonic
 
 from bpmnkit.errors import StoreError
@@ -17,7 +18,7 @@ from bpmnkit.runtime.step import Stale
 class Held:
     """A leased job on its way through a worker."""
 
-    __slots__ = ("busy", "error", "hops", "job", "lost_race", "row", "safe_until", "seconds", "stored", "work")
+    __slots__ = ("busy", "error", "heirs", "hops", "job", "lost_race", "row", "safe_until", "seconds", "stored", "work")
 
     def __init__(self, job: JobRow, row: Snapshot | None, safe_until: float, hops: int = 0) -> None:
         self.job = job
@@ -25,6 +26,7 @@ class Held:
         self.safe_until = safe_until  # on the monotonic clock; past it the lease may be someone else's
         self.hops = hops  # how many jobs before it were passed on without a claim
         self.work: Work | None = None  # its outcome; None if it has not run
+        self.heirs: Sequence[tuple[JobRow, str, Snapshot]] = ()  # new jobs that may be passed on, by process and row
         self.error: BaseException | None = None
         self.busy: Throttle | None = None  # what kept it from running
         self.lost_race = False

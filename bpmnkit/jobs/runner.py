@@ -10,7 +10,9 @@ from bpmnkit.jobs.failures import fail
 from bpmnkit.jobs.leases import Held
 from bpmnkit.jobs.throttle import Busy
 from bpmnkit.persistence.store import Store
+from bpmnkit.persistence.wait_rows import JobRow
 from bpmnkit.persistence.work import Work
+from bpmnkit.runtime.state import Instance, Snapshot
 from bpmnkit.runtime.step import Stale
 
 
@@ -19,7 +21,7 @@ def run(store: Store, held: Held, suspensions: frozenset[str]) -> None:
 
     It raises only if the store fails, and the job then goes back too, with no attempt counted.
     """
-    began = monotonic()
+    began, held.heirs = monotonic(), ()
     try:
         if began > held.safe_until:
             held.work = None
@@ -66,6 +68,9 @@ def _attempt(store: Store, held: Held, suspensions: frozenset[str]) -> None:
             if work.transaction is not None:  # the handler's own writes are in it, so it cannot wait for a group
                 store.commit((work,))
                 held.stored = True
+            else:
+                held.heirs = _heirs(job, work)
+                work.shed()
             return
         except Stale:
             pass
@@ -77,6 +82,28 @@ def _attempt(store: Store, held: Held, suspensions: frozenset[str]) -> None:
     with store.locks.hold(next(iter(held.work.versions), job.id), patience):
         store.finish(held.work.again(), partial(_replay, held=held, suspensions=suspensions))
     held.stored = True
+
+
+def _heirs(done: JobRow, work: Work) -> list[tuple[JobRow, str, Snapshot]]:
+    return [
+        (job, instance.definition.process.id, work.saved[instance.id])
+        for job in work.jobs
+        if job.status == "ready"
+        and not job.queue
+        and (instance := work.instances.get(job.instance_id or ""))
+        and (not job.exclusive or instance.read is None or _keeps_turn(done, job, instance, work.at))
+    ]
+
+
+def _keeps_turn(done: JobRow, job: JobRow, instance: Instance, now: int) -> bool:
+    """Only the holder of an instance's exclusive job may keep it, and never past one of its timers."""
+    if not done.exclusive or done.instance_id != job.instance_id:
+        return False
+    for execution in instance.root.walk():
+        for wait in execution.waits:
+            if wait.due is not None and wait.due <= now and wait.id != job.id:
+                return False
+    return True
 
 
 def _replay(work: Work, held: Held, suspensions: frozenset[str]) -> None:

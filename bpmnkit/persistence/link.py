@@ -32,8 +32,10 @@ class Link(ABC):
     def close(self) -> None:
         self.broken = True
         with suppress(sa.exc.SQLAlchemyError):
-            if self.connection.connection.is_detached:  # it may be dead, so spare it the rollback of a plain close
-                self.connection.invalidate()
+            pooled = self.connection.connection
+            if pooled.is_detached and (driver := pooled.dbapi_connection):
+                self.connection.invalidate()  # it may be dead, so spare it the rollback of a plain close
+                driver.close()
             self.connection.close()
 
     @abstractmethod

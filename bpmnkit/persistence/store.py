@@ -99,6 +99,8 @@ class Store:
         for work in works:
             for hook in work.after_commit:
                 hook()
+            work.shed()
+            work.calls.clear()
 
     def read(self, action: Callable[[Work], T]) -> T:
         """Run an action that only looks at instances, on a consistent view of each."""

@@ -26,6 +26,8 @@ def call(function: HandlerFunction, ctx: Context) -> None:
     """Leaves the outcome in `ctx`: `_writes`, `_local_writes`, and `_result` or `_error`."""
     step = ctx._step
     step.calls.append(ctx)
+    site = (ctx.element_id, ctx.event, ctx.name)
+    ctx._occurrence = step.occurrences[site] = step.occurrences.get(site, 0) + 1
     if ctx.task is not None:
         ctx._given = (ctx._given, deepcopy(ctx.task))
     try:

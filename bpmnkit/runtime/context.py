@@ -43,6 +43,7 @@ class Context(MutableMapping[str, Any]):
     _lent: Mapping[str, tuple[Any, Packed]] = _NOTHING
     _names: list[str] | None = None
     _key: str | None = None
+    _occurrence = 1  # among the step's calls from this place, which other branches' calls do not disturb
     _given: Any = None  # what else the call was given: the task, or an exposed method's arguments
     _left: TaskData | None = None  # the task as the call left it
     _result: Any = None
@@ -133,8 +134,10 @@ class Context(MutableMapping[str, Any]):
     def idempotency_key(self) -> str:
         """The same on every attempt and replay of this call, and different for every other call."""
         if self._key is None:
-            _assign_keys(self._step)
-        return self._key  # type: ignore[return-value]
+            origin = self._step.origin = self._step.origin or new_id()
+            site = (self.element_id, self.event, self.name)
+            self._key = blake2b(repr((origin, site, self._occurrence)).encode(), digest_size=16).hexdigest()
+        return self._key
 
     @property
     def outbox(self) -> Outbox:
@@ -183,14 +186,3 @@ class Context(MutableMapping[str, Any]):
         if task is not None:
             for field in task.__struct_fields__:
                 setattr(task, field, deepcopy(getattr(its_task, field)))
-
-
-def _assign_keys(step: Step) -> None:
-    """Key each call by how often the step has made it before, which other branches' calls do not disturb."""
-    origin = step.origin = step.origin or new_id()
-    seen = step.occurrences = step.occurrences or {}
-    for call in step.calls[step.numbered :]:
-        site = (call.element_id, call.event, call.name)
-        seen[site] = seen.get(site, 0) + 1
-        call._key = blake2b(repr((origin, site, seen[site])).encode(), digest_size=16).hexdigest()
-    step.numbered = len(step.calls)

@@ -59,8 +59,6 @@ class Step(ABC):
     attempt = 1
     origin: str | None = None  # what identifies this step on every attempt; the seed of idempotency keys
     recorded: "dict[str, Context] | None" = None  # the calls of earlier attempts, by idempotency key
-    numbered = 0  # how many of `calls` have their key
-    occurrences: dict[tuple[str, str | None, str], int] | None = None
     _spare_ids: list[str] | None = None
     _subscribed: dict[tuple[str, str | None], list[Subscription]] | None = None  # in this step, by kind and name
 
@@ -74,6 +72,7 @@ class Step(ABC):
         self.closed: dict[str, Closed] = {}
         self.tasks: dict[str, TaskData] = {}  # as listeners have left them
         self.calls: list[Context] = []
+        self.occurrences: dict[tuple[str, str | None, str], int] = {}  # of calls, by element, event and name
         self._ids: list[str] = []
 
     def replay(self, earlier: "Step") -> None:
@@ -81,6 +80,22 @@ class Step(ABC):
         self.recorded = (earlier.recorded or {}) | {call.idempotency_key: call for call in earlier.calls}
         self.origin = earlier.origin
         self._spare_ids = (earlier._spare_ids or []) + earlier._ids[::-1]
+
+    def shed(self) -> None:
+        """Let go of the instances once they are rows. Left to the cycle collector, they cost a third of a job's time.
+
+        A context that a handler has kept can still look up through its scopes.
+        """
+        for instance in self.instances.values():
+            pending = [instance.root]
+            for execution in pending:
+                if execution.children:
+                    pending += execution.children.values()
+                    execution.children.clear()
+            del instance.root, instance.log
+        self.instances.clear()
+        self.opened.clear()
+        self.closed.clear()
 
     @property
     def now(self) -> datetime:
@@ -117,11 +132,11 @@ class Step(ABC):
     def load_children(self, execution: Execution) -> None:
         """Bring in all that was spawned apart below this execution. Do it before ending or visiting them all."""
         instance = execution.instance
-        if instance.read is not None:
+        if instance.read is not None and execution.has_children_apart:
             document.load_segments(instance, self.read_segments_below(instance.id, execution.segment_prefix))
 
     def load_all(self, instance: Instance) -> None:
-        if instance.read is not None:
+        if instance.read is not None and any(execution.has_children_apart for execution in instance.root.walk()):
             document.load_segments(instance, self.read_segments_below(instance.id, "/"))
 
     def find(self, instance: Instance, segment: str, wait_id: str) -> tuple[Execution, Wait] | None:
