@@ -44,6 +44,7 @@ class _Value(Struct):
     anchor: str | None = None
     size: int = _VALUE_BYTES
     height: int = 0
+    plain: bool = False  # a YAML scalar without quotes or a tag
     members: "list[_Value]" = field(default_factory=list)
 
 
@@ -118,7 +119,8 @@ class _Builder:
                 self._end()
             elif isinstance(event, yaml.ScalarEvent):
                 data = _typed(event.value) if event.implicit[0] else event.value
-                self._add(_Value(data, line, event.value, event.anchor, _VALUE_BYTES + len(event.value)))
+                size = _VALUE_BYTES + len(event.value)
+                self._add(_Value(data, line, event.value, event.anchor, size, plain=event.implicit[0]))
             elif isinstance(event, yaml.AliasEvent):
                 self._repeat(event.anchor, line)
         return self._document()
@@ -199,7 +201,7 @@ def _fill_mapping(mapping: dict[str, Any], members: list[_Value]) -> dict[str | 
         if key.text in lines:
             raise _Fault(f"the key '{key.text}' is already set on line {lines[key.text]}", "keep one", key.line)
         sources = value.data if isinstance(value.data, list) else [value.data]
-        if key.text == "<<" and all(isinstance(source, dict) for source in sources):
+        if key.plain and key.text == "<<" and all(isinstance(source, dict) for source in sources):
             merged += [(source, key.line) for source in sources]
         else:
             mapping[key.text], lines[key.text] = value.data, key.line

@@ -25,6 +25,11 @@ def test_anchors_and_merges():
     assert read_document(b"a: &a {x: 1, y: 2}\nb: {y: 3, <<: *a}").data["b"] == {"x": 1, "y": 3}
 
 
+@pytest.mark.parametrize("text", [b'{"<<": {"x": 1}}', b'"<<": {x: 1}'])
+def test_a_quoted_key_does_not_merge(text):
+    assert read_document(text).data == {"<<": {"x": 1}}
+
+
 @pytest.mark.parametrize("text", ["z: 0\na:\n- 1\n- b: 2", '{"z": 0,\n"a": [\n1,\n{"b": 2}]}'])
 def test_values_know_their_lines(text):
     document = read_document(text.encode())
