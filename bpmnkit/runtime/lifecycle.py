@@ -113,8 +113,7 @@ class Node:
 
     def dependents(self, run: Run, execution: Execution) -> list[Execution]:
         """What must be interrupted before this execution is."""
-        if execution.data and execution.data.get("apart"):
-            run.step.load_children(execution)
+        run.step.load_children(execution)
         return list(execution.children.values())
 
     def withdraw(self, run: Run, execution: Execution, cause: str) -> None:

@@ -94,6 +94,10 @@ class Execution:
         return child
 
     @property
+    def has_children_apart(self) -> bool:
+        return bool(self.data and self.data.get("apart"))
+
+    @property
     def segment_prefix(self) -> str:
         """What the keys of all segments below this execution's children start with."""
         return f"{self.segment}/{self.id}."

@@ -39,8 +39,7 @@ def _watchers(run: Run, change: Change) -> Iterator[tuple[Execution, Wait]]:
         execution = pending.pop()
         yield from ((execution, wait) for wait in execution.waits if wait.kind == "conditional")
         if _matters_inside(run, execution, change.name):
-            if execution.data and execution.data.get("apart"):
-                run.step.load_children(execution)
+            run.step.load_children(execution)
             pending += reversed(execution.children.values())
 
 
