@@ -1,7 +1,7 @@
 """External tasks over HTTP, against an empty endpoint of the same server, with and without idle long polls.
 
 The server is a process of its own, set up as `bpmnkit serve` does it. The client writes HTTP by hand, since a
-library would cost more than the server does.
+library would cost more than the server does. The empty endpoint checks the API key, as every route does.
 """
 
 import asyncio
@@ -42,6 +42,7 @@ def _serve(url: str, parent: Connection) -> None:
         app.post("/open")(empty)
         routes = app.router.routes
         routes[:] = routes[-1], routes[-2], *routes[:-2]  # so that they pay for no other route
+        hosting.spare_the_collector()
         with hosting.running(app) as address:
             parent.send(int(address.rpartition(":")[2]))
             parent.recv()
@@ -128,10 +129,11 @@ class _Load:
             check(all(poll.cancel() for poll in polls), "the long polls are still waiting")
         await asyncio.sleep(0.2)
 
-    async def round(self) -> tuple[float, float, float, float]:
+    async def round(self) -> tuple[float, ...]:
         alone = await self.empty_rate(), await self.task_rate()
         async with self.idle_polls():
-            return *alone, await self.empty_rate(), await self.task_rate()
+            crowded = await self.empty_rate(), await self.task_rate()
+        return *alone, *crowded, await self.empty_rate("/open")
 
 
 def _fetch(topic: str, wait: int = 0) -> dict[str, Any]:
@@ -152,5 +154,6 @@ def run(url: str, scale: float) -> Iterator[Figure]:
     yield Figure("external tasks fetched and completed", median(rates[1] for rates in rounds), "tasks/s")
     target = 1 / 3 if url.startswith("sqlite") else None
     yield Figure("external tasks, to the empty endpoint", ratio(1, 0), "x", at_least=target)
+    yield Figure("external tasks, to an empty endpoint that asks for no key", ratio(1, 4), "x")
     yield Figure(f"empty endpoint with {POLLS} idle long polls, to without", ratio(2, 0), "x", at_least=0.9)
     yield Figure(f"external tasks with {POLLS} idle long polls, to without", ratio(3, 1), "x", at_least=0.9)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bpmnkit.cli.common import App, Db, load_app, plain
+from bpmnkit.cli.common import App, Db, plain
+from bpmnkit.cli.session import Session
 from bpmnkit.cli.worker import prepare_process
 from bpmnkit.errors import InvalidInput
 
@@ -31,8 +32,6 @@ def command(
     new_key: Annotated[bool, typer.Option("--new-key", help="Make another API key, as the first start does.")] = False,
 ) -> None:
     """Serve the HTTP API and the console, and run jobs, until SIGTERM or Ctrl-C."""
-    from bpmnkit import Engine
-
     try:
         from bpmnkit.server import create_app, hosting
     except ModuleNotFoundError as error:
@@ -41,11 +40,12 @@ def command(
     listener, url = hosting.listen(host, port)
     local = ip_address(listener.getsockname()[0]).is_loopback
     names = [*_LOOPBACK_NAMES, host, *(allow_host or ())] if local or allow_host else None
-    with listener, load_app(app) if app else Engine(db or DEFAULT_DB) as engine:
+    with listener, Session(db=db if db or app else DEFAULT_DB, app=app).engine as engine:
         for warning in engine.deploy(*models).warnings if models else ():
             print(f"warning: {plain(warning)}")
         server = hosting.Server(create_app(engine, allowed_hosts=names))
         stopping = prepare_process()  # uvicorn takes the signals over, and passes them on once it has drained
+        hosting.spare_the_collector()
         _welcome(engine, url, new_key, local)
         with engine.executor(concurrency=concurrency) if concurrency else nullcontext():
             server.run_until(stopping, listener)
@@ -60,8 +60,6 @@ def _welcome(engine: "Engine", url: str, new_key: bool, local: bool) -> None:
         lines += [f"API key (shown only now): {secret}", f"Sign in: {sign_in_link(engine, url, secret)}"]
     else:
         lines.append("Sign in with your API key. If it is lost, start with --new-key.")
-    if engine.in_memory:
-        lines.append("warning: this engine lives in memory, so all is lost when it stops")
     if not local:
         lines.append("warning: keys and tokens cross the network unencrypted unless a proxy adds TLS")
     print("\n".join(lines), flush=True)

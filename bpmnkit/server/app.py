@@ -9,6 +9,7 @@ from bpmnkit import Engine
 from bpmnkit.observability import metrics
 from bpmnkit.server import camunda, console, problems, v1
 from bpmnkit.server.gate import Gate
+from bpmnkit.server.shortcut import Shortcut
 from bpmnkit.server.site import Authenticate, Site
 
 MAX_BODY_BYTES = 32_000_000
@@ -36,7 +37,8 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.site = site
-    app.add_middleware(Gate, site)
+    app.add_middleware(Shortcut, camunda.BUSIEST)
+    app.add_middleware(Gate, site)  # the last one added comes first
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.respond)
     _add_routes(app)
@@ -44,11 +46,8 @@ def create_app(
 
 
 def _add_routes(app: FastAPI) -> None:
-    """Routes are tried in order, and workers call the most."""
-    for path, endpoint in camunda.PLAIN_ROUTES.items():
-        app.add_route(f"/engine-rest{path}", endpoint, ["POST"], include_in_schema=False)
     for router in camunda.ROUTERS:
-        app.include_router(router, prefix="/engine-rest", include_in_schema=False)
+        app.include_router(router, prefix=camunda.PREFIX, include_in_schema=False)
     for router in v1.ROUTERS:
         app.include_router(router, prefix="/v1")
     for router in v1.STATUS:  # where monitors look by default

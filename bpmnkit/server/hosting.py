@@ -1,5 +1,6 @@
 """Running the application on uvicorn."""
 
+import gc
 import socket
 import threading
 from collections.abc import Iterator
@@ -40,6 +41,12 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         waiting.release_all()
         await super().shutdown(sockets)
+
+
+def spare_the_collector() -> None:
+    """For a process that only serves. Requests in flight are many young objects, which soon go by themselves."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def listen(host: str, port: int) -> tuple[socket.socket, str]:

@@ -1,16 +1,15 @@
 """What all routes of the API share: the caller is known before the body is read, and nothing given is ignored."""
 
 import asyncio
-from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import msgspec
 from fastapi import Body, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 from starlette.datastructures import UploadFile
 
 from bpmnkit import InvalidInput, awaiting
@@ -24,7 +23,6 @@ class Given(BaseModel):
 
 
 Admit = Callable[[Request], Awaitable[object]]
-G = TypeVar("G", bound=Given)
 
 
 def optional(body: type[Given]) -> Any:
@@ -41,7 +39,7 @@ class Route(APIRoute):
         handle, takes_query = super().get_route_handler(), bool(self.dependant.query_params)
 
         async def guarded(request: Request) -> Response:
-            await _enter(request, self.admit, takes_query)
+            await enter(request, self.admit, takes_query)
             return await handle(request)
 
         return guarded
@@ -51,17 +49,7 @@ class OperatorRoute(Route):
     admit = staticmethod(auth.operator)
 
 
-async def admitted_body(request: Request, model: type[G]) -> G:
-    """All that an `OperatorRoute` does, for a route that does without FastAPI."""
-    await _enter(request, auth.operator, takes_query=False)
-    try:
-        return model.model_validate_json((await request.body()).removeprefix(BOM_UTF8))
-    except ValidationError as error:
-        found = [fault | {"loc": ("body", *fault["loc"]), "input": None} for fault in error.errors()]
-        raise RequestValidationError(found) from None
-
-
-async def _enter(request: Request, admit: Admit, takes_query: bool) -> None:
+async def enter(request: Request, admit: Admit, takes_query: bool) -> None:
     await admit(request)
     if request.scope["query_string"] and not takes_query:
         raise unsupported("query", *request.query_params)

@@ -131,6 +131,8 @@ def test_the_app_mounts_in_a_host_that_knows_its_own_users(memory):
         assert client.get("/v1/instances", headers=alice).status_code == 403
         assert client.get("/v1/openapi.json", headers=root).json()["servers"] == [{"url": "/flow"}]
         assert client.get("/engine-rest/job/x", headers=root).json()["type"] == "RestException"
+        fetched = client.post("/engine-rest/external-task/fetchAndLock", headers=root, json={"workerId": "w"})
+        assert fetched.json()["message"] == "maxTasks: Field required"
         foreign = alice | {"Origin": "https://elsewhere.example"}
         assert client.post(f"/v1/tasks/{task.id}/claim", headers=foreign).status_code == 403
         assert client.post(f"/v1/tasks/{task.id}/claim", headers=alice).status_code == 200

@@ -2,5 +2,9 @@
 
 from bpmnkit.server.camunda import definitions, external, instances, jobs
 
-PLAIN_ROUTES = {"/external-task/{id}/complete": external.complete}
+PREFIX = "/engine-rest"
+BUSIEST = {
+    f"{PREFIX}/external-task/{{id}}/complete": external.complete,
+    f"{PREFIX}/external-task/fetchAndLock": external.fetch_and_lock,
+}
 ROUTERS = (external.router, definitions.router, instances.router, jobs.router)

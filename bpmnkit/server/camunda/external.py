@@ -15,7 +15,7 @@ from bpmnkit.server.auth import AnyCaller
 from bpmnkit.server.camunda.forms import Count, Listing, Milliseconds, Parameters, Unsupported, date_text, span
 from bpmnkit.server.camunda.polling import wait_for_tasks
 from bpmnkit.server.camunda.variables import Variables, typed_values
-from bpmnkit.server.routing import OperatorRoute, admitted_body, reply
+from bpmnkit.server.routing import OperatorRoute, reply
 from bpmnkit.server.site import TheEngine, site_of
 
 # The JavaScript client parses whatever is marked as JSON, so an empty answer must not be.
@@ -130,9 +130,8 @@ async def fetch_and_lock(request: Request, body: Fetch) -> Response:
     return reply([_locked(task, wishes[task.topic]) for task in found])
 
 
-async def complete(request: Request) -> Response:
-    """The busiest route is a plain one: FastAPI's way to its arguments would cost more than the step does."""
-    id, body = request.path_params["id"], await admitted_body(request, Completion)
+@router.post("/{id}/complete", status_code=204)
+async def complete(request: Request, id: str, body: Completion) -> Response:
     loop, external = asyncio.get_running_loop(), site_of(request).engine.external
     outcome = loop.create_future()
 
