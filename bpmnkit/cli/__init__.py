@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import typer
 
@@ -33,6 +34,10 @@ def build(wanted: str | None = None) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        build(arguments[0] if arguments else None)(arguments, prog_name="bpmnkit")
+        if arguments[:1] == ["check"] and arguments[1:] and not any(word.startswith("-") for word in arguments):
+            # Editors run this on every save. It has no options to parse, and typer's parser imports pydantic.
+            import_module("bpmnkit.cli.check").command(list(map(Path, arguments[1:])))
+        else:
+            build(arguments[0] if arguments else None)(arguments, prog_name="bpmnkit")
     except (BpmnkitError, OSError) as error:
         fail(error)
