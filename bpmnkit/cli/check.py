@@ -11,7 +11,8 @@ from typing import Annotated
 import msgspec
 import typer
 
-from bpmnkit.cli.common import App, Json, load_app, plain
+from bpmnkit.cli.common import App, Json, load_app
+from bpmnkit.cli.modelling import say
 from bpmnkit.errors import Problem
 from bpmnkit.workbench.check import check
 from bpmnkit.workbench.wording import counted
@@ -38,7 +39,7 @@ def command(
         print(dumps(msgspec.to_builtins(problems), indent=2))
     else:
         for problem in problems:
-            print(plain(_annotation(problem) if format is Format.GITHUB else "\n".join(_lines(problem))))
+            say(*([_annotation(problem)] if format is Format.GITHUB else _lines(problem)))
         print(
             f"{counted(len(found), 'file')}: {counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
         )

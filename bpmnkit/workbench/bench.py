@@ -29,7 +29,8 @@ class Clock:
 class Bench:
     """With an `app`, its code runs, on a database of the bench's own. Else all of that code has stand-ins.
 
-    `keys` name what gets a stand-in in any case. With `alone`, so does every called process.
+    `keys` name what gets a stand-in in any case. With `alone`, so does every called process. With `filming`,
+    plays keep the frames for a report.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Bench:
         app: Engine | None = None,
         database: str | None = None,
         alone: bool = False,
+        filming: bool = False,
         most_elements: int = 100_000,
     ) -> None:
         self.project, self.has_app, self._alone = project, app is not None, alone
@@ -48,7 +50,7 @@ class Bench:
             self.engine = app.sandbox(database, clock=self.clock)
         else:
             self.engine = Engine(database, clock=self.clock, limits=Limits(elements_per_step=most_elements))
-        self.trail = Trail()
+        self.trail, self.is_filming = Trail(), filming
         self.casting = Casting(self.engine, app is None, keys, self._is_real_call)
         self.processes: dict[str, Process] = {}
         """With their stand-ins."""

@@ -43,7 +43,7 @@ class Chores:
         play, element = self._play, self._play.element(chore)
         if isinstance(chore, Wait):
             self._answered.add(chore.id)
-            if chore in play.waits:
+            if self._engine.tasks.get(chore.id).ended_at is None:
                 question = Question("held", play.instances[chore.instance_id], element, called_id(element))
                 if not (answer := play.stand_ins.answer(question) or Answer()).waits:
                     play.attempt(f"{title(element)} ends", partial(self._end_held, chore, answer))
@@ -83,8 +83,8 @@ class Chores:
     def _has_stand_in(self, job: Job) -> bool:
         return job.id not in self._answered and self._play.stand_ins.covers(job.element_id, self._topic(job))
 
-    def _topic(self, job: Job) -> str | None:
-        return next((wait.name for wait in self._play.waits if wait.id == job.id), None)
+    def _topic(self, job: Job) -> str:
+        return self._engine.external.get(job.id).topic
 
 
 def _turn(job: Job) -> tuple[int, object, str]:

@@ -29,22 +29,14 @@ MOST_JOBS = 20_000
 class Play:
     """A step that fails leaves a `fault`, and the instance as it was. `most_jobs` is how many one step may lead to."""
 
-    def __init__(
-        self,
-        bench: Bench,
-        scenario: Scenario,
-        ask: Ask | None = None,
-        *,
-        filming: bool = True,
-        most_jobs: int = MOST_JOBS,
-    ) -> None:
+    def __init__(self, bench: Bench, scenario: Scenario, ask: Ask | None = None, most_jobs: int = MOST_JOBS) -> None:
         self.bench, self.engine, self.trail = bench, bench.engine, bench.trail
         self.process = bench.project.processes[scenario.process or bench.project.process.id]
         self.stand_ins = bench.casting.stand_ins = StandIns(scenario.stand_ins, ask)
-        self._scenario, self._filming, self._most_jobs = scenario, filming, most_jobs
+        self._scenario, self._most_jobs = scenario, most_jobs
         self.id: str | None = None
         self.instances: dict[str, Process] = {}  # all that have begun, called ones too
-        self.waits: list[Wait] = []
+        self._waits: list[Wait] | None = []  # None once a commit has outdated them
         self.steps: list[Step] = []
         self.frames: list[Frame] = []
         self.reached: set[Ref] = set()
@@ -120,23 +112,25 @@ class Play:
         self.reached.update(taken := refs(marks))
         if committed:
             self.instances |= {mark.instance_id: mark.process for mark in marks}
-            self._look()
+            self._waits = None
         self._film(caption, taken)
 
-    def _look(self) -> None:
-        self.waits, pending = [], self.active
+    def _look(self) -> list[Wait]:
+        """Also finds out which instances have ended, and which were called and have not begun yet."""
+        found, pending = [], [id for id in self.instances if id not in self._ended]
         for id in pending:
-            waits = self.engine.instances.waits(id)
+            found += (waits := self.engine.instances.waits(id))
             if not waits and self.engine.instances.get(id).status != "active":
                 self._ended.add(id)
-            self.waits += waits
-            for called in [wait.name for wait in waits if wait.kind == "call" and wait.name not in self.instances]:
-                process = self.engine.instances.get(called or "").process
-                self.instances[called or ""] = self.bench.project.processes[process]
-                pending.append(called or "")
+            for called in [
+                wait.name or "" for wait in waits if wait.kind == "call" and wait.name not in self.instances
+            ]:
+                self.instances[called] = self.bench.project.processes[self.engine.instances.get(called).process]
+                pending.append(called)
+        return found
 
     def _film(self, caption: str, taken: list[Ref]) -> None:
-        if self._filming:
+        if self.bench.is_filming:
             active = [(self.instances[wait.instance_id].file, wait.element_id) for wait in self.resting]
             active += [(mark.process.file, mark.at.id) for id in self.active for mark in self.trail.joining(id)]
             self.frames.append(
@@ -177,7 +171,14 @@ class Play:
         return self.bench.clock.time
 
     @property
+    def waits(self) -> list[Wait]:
+        if self._waits is None:
+            self._waits = self._look()
+        return self._waits
+
+    @property
     def active(self) -> list[str]:
+        self._waits = self.waits
         return [id for id in self.instances if id not in self._ended]
 
     @property

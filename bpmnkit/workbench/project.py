@@ -20,14 +20,17 @@ class File(NamedTuple):
     content: bytes
     model: Model
     draft: bool  # it cannot be deployed as it is
+    errors: Sequence[Problem] = ()  # why not, unless it is just not executable
 
 
 def load(name: str, content: bytes, process: str | None = None) -> File:
     """As it would be deployed if it can be, and else as a draft."""
-    with suppress(ModelError):
+    try:
         model = parse(content, name)
-        if any(process is None or is_named(each, process) for each in model.processes):
-            return File(name, content, model, False)
+    except ModelError as error:
+        return File(name, content, parse(content, name, draft=True), True, error.problems)
+    if any(process is None or is_named(each, process) for each in model.processes):
+        return File(name, content, model, False)
     return File(name, content, parse(content, name, draft=True), True)
 
 

@@ -18,6 +18,9 @@ from bpmnkit.workbench.scenarios.running import describe
 from bpmnkit.workbench.stand_ins import Question, variables_of
 from bpmnkit.workbench.wording import assignments, counted
 
+_MOST_ERRORS = 5
+_MOST_STEPS = 30
+
 
 def play(bench: Bench, base: Scenario, terminal: Terminal | None, auto: bool) -> Play:
     if terminal:
@@ -44,7 +47,8 @@ def notes(bench: Bench) -> Iterator[str]:
         yield f"The file also has {', '.join(others)}; --process picks one."
     yield from (f"Called processes come from {file.name}" for file in project.files[1:])
     if project.main.draft:
-        yield "It is played as a draft; `bpmnkit check` lists what it lacks."
+        yield "It cannot be deployed, so it is played as a draft; `bpmnkit check` lists all that it lacks."
+    yield from (f"  {error}" for file in project.files for error in file.errors[:_MOST_ERRORS])
     if not bench.has_app:
         yield "Handlers are stand-ins; --app MODULE:ENGINE runs your own."
 
@@ -61,9 +65,6 @@ def made_up(play: Play, base: Scenario) -> Iterator[str]:
         yield f"Did: {actions.caption(step, project)}" + f" with {assignments(step.variables)}" * bool(step.variables)
     if len(play.steps) > _MOST_STEPS:
         yield f"Did {counted(len(play.steps) - _MOST_STEPS, 'more step')}"
-
-
-_MOST_STEPS = 30
 
 
 def _outcome(question: Question, answer: Answer) -> str:

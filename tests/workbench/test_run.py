@@ -62,6 +62,11 @@ def test_a_draft_is_never_deployed_to_a_database(cli):
     assert "no process is executable" in text
 
 
+def test_a_value_that_a_draft_replaces_is_named(cli):
+    Path("m.bpmn").write_bytes(EXPENSE.read_bytes().replace(b"P3D", b"3 days"))
+    assert "approvalTimeout: '3 days' is not an ISO 8601 duration" in cli("run", "m.bpmn", "--auto").text
+
+
 def test_a_play_by_hand_is_saved_without_its_slips(cli):
     typed = ["1500", "", "false", "2", "back", "9", "1 approved=maybe", "1", "TRUE", "3", "1", "", ""]
     code, text = cli("run", EXPENSE, "--ask", "--save", "e.scenarios.yaml", typed=typed)

@@ -14,7 +14,7 @@ def play_unattended(bench: Bench, base: Scenario) -> Play:
     """It is rehearsed with stand-ins in memory, so that the bench's handlers and database see just one play."""
     with Bench(bench.project, most_elements=MOST_ELEMENTS) as stage:
         best = _rehearse(Flights(stage, base))
-    return Flights(bench, base).pilot(Choices(best.choices.tape), best.guesses, filming=True).play
+    return Flights(bench, base).pilot(Choices(best.choices.tape), best.guesses).play
 
 
 def _rehearse(flights: Flights) -> Flight:

@@ -73,9 +73,9 @@ class Flights:
         play.abandon()
         return flight
 
-    def pilot(self, choices: Choices, guesses: Guesses, filming: bool = False) -> Pilot:
+    def pilot(self, choices: Choices, guesses: Guesses) -> Pilot:
         """One that has flown."""
         self.count += 1
         pilot = Pilot(self._bench, self._base, self._inputs, guesses, choices)
-        pilot.fly(self._most_steps, filming)
+        pilot.fly(self._most_steps)
         return pilot

@@ -32,9 +32,9 @@ class Pilot:
         self.has_consulted = False
         """Whether a person or a service has had the chance to set variables."""
 
-    def fly(self, most_steps: int, filming: bool = False) -> Play:
+    def fly(self, most_steps: int) -> Play:
         scenario = self._opening(self._bench.processes[self._base.process or ""])
-        self.play = play = Play(self._bench, scenario, self._answer, filming=filming, most_jobs=most_steps * 5)
+        self.play = play = Play(self._bench, scenario, self._answer, most_jobs=most_steps * 5)
         play.start()
         while play.fault is None and len(play.steps) < most_steps and (step := self._move()):
             play.do(step)
@@ -71,7 +71,7 @@ class Pilot:
     def _variables(self, process: Process, element: Element) -> dict[str, Any]:
         """All that the element declares, and one of the options for each group of conditions ahead."""
         inputs = self._inputs[process.id]
-        variables = {name: self._guess(name) for name in _declared(element)}
+        variables = {name: self._guess(name) for name in (*self._not_passed_in(inputs), *_declared(element))}
         for number, options in enumerate(inputs.groups(element)):
             if all(name in self.decided and name not in variables for name in options[0].variables):
                 options = [Option({}), *(option for option in options if option.variables)]
@@ -80,6 +80,12 @@ class Pilot:
             variables |= option.variables
         shown_only = {field.id for field in element.form.fields} - set(asked(element)) if element.form else set()
         return {name: value for name, value in variables.items() if name not in {*self._base.variables, *shown_only}}
+
+    def _not_passed_in(self, inputs: Inputs) -> list[str]:
+        """The start's variables do not reach a called process, so its own services must give them."""
+        is_called = inputs.process.id != self._base.process
+        wanted = (name for name in self.guesses.starting if is_called and name in inputs.variables.readers)
+        return [name for name in wanted if name not in self.decided]
 
     def _note(self, option: Option, declared: list[str]) -> None:
         changes = any(

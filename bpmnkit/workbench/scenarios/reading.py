@@ -130,7 +130,7 @@ class _Reader:
             given["steps"] = (*given.get("steps", ()), last)
         given["stand_ins"] = {key: self._fitted(key, each) for key, each in given.get("stand_ins", {}).items()}
         defaults: dict[str, Any] = {"name": f"the scenario on line {line}", "line": line}
-        return self.project, Scenario(**defaults | given | {"process": self.project.process.id})
+        return self.project, replace(Scenario(**defaults | given), process=self.project.process.id)
 
     def _line(self, value: Any, name: str, where: Where) -> int:
         return self.shapes.document.line(*where, self.shapes.keys(_SCENARIO, value, where)[name])

@@ -26,11 +26,11 @@ class Outcome(NamedTuple):
 
 def run_scenario(project: Project, scenario: Scenario, app: "Engine | None" = None, filming: bool = True) -> Outcome:
     try:
-        bench = Bench(project, keys=standing_in(scenario), app=app)
+        bench = Bench(project, keys=standing_in(scenario), app=app, filming=filming)
     except BpmnkitError as error:
         return Outcome(Run(name=scenario.name, passed=False, failure=str(error)), (), scenario.line)
     with bench:
-        play = Play(bench, scenario, filming=filming, most_jobs=MOST_JOBS)
+        play = Play(bench, scenario, most_jobs=MOST_JOBS)
         lines, line = _play(play, scenario)
         failure = "\n".join([*lines, *background(play)]) if lines else None
         run = Run(name=scenario.name, passed=not lines, frames=play.frames, failure=failure)

@@ -12,6 +12,7 @@ from msgspec.structs import fields
 from bpmnkit.errors import InvalidInput, Problem
 from bpmnkit.expressions.errors import suggestion
 from bpmnkit.parser.documents import Document
+from bpmnkit.workbench.names import spelling
 from bpmnkit.workbench.scenarios.durations import later
 from bpmnkit.workbench.wording import shown
 
@@ -23,7 +24,7 @@ class Unreadable(Exception):
 
 
 def _squashed(key: str) -> str:
-    return re.sub(r"[\s_-]", "", key).lower()
+    return re.sub(r"[\s_-]", "", spelling(key))
 
 
 class Shapes:
