@@ -1,9 +1,10 @@
 """/engine-rest: the part of Camunda 7's REST API that workers, Camunda Modeler and scripts use."""
 
 from bpmnkit.server.camunda import definitions, external, instances, jobs
+from bpmnkit.server.shortcut import Endpoint
 
 PREFIX = "/engine-rest"
-BUSIEST = {
+BUSIEST: dict[str, Endpoint] = {
     f"{PREFIX}/external-task/{{id}}/complete": external.complete,
     f"{PREFIX}/external-task/fetchAndLock": external.fetch_and_lock,
 }
