@@ -1,5 +1,6 @@
 """One worker's bookkeeping: claiming jobs, and committing their outcomes in groups. One thread drives it."""
 
+import gc
 import logging
 from collections import deque
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from bpmnkit.persistence.store import Store
 from bpmnkit.runtime.step import Stale
 
 HORIZON_SECONDS = 0.025  # a worker holds only as many jobs as it expects to start within this time
-LARGEST_GROUP = 512
+LARGEST_GROUP = 128  # larger ones save little more, and their objects live long enough to cause full collections
 MOST_HELD = 4096  # with those that wait for an exclusive sibling
 MOST_HOPS = 32  # after so many jobs of one chain, the next one queues again, so that a loop starves nobody
 REAP_SECONDS = 1.0
@@ -129,6 +130,9 @@ class Dispatcher:
                 if held.busy:
                     self._throttled[held.job.definition_id + held.job.element_id] = held.busy
                 self._retire(held)
+        if len(finished) >= LARGEST_GROUP // 2 and gc.isenabled():
+            finished.clear()
+            gc.collect(1)  # now that few objects are young, so that it is not due in the middle of the next group
 
     def surplus(self) -> int:
         """How many jobs to give back, because those in front of them have turned out to be slow."""
