@@ -94,7 +94,7 @@ def _retry(play: "Play", step: Step) -> None:
 
 def _end_task(play: "Play", id: str, step: Step) -> None:
     tasks, name = play.engine.tasks, step.name or ""
-    actor = Actor(step.user, groups=step.groups, attributes=step.attributes) if step.user else None
+    actor = Actor(step.user, groups=step.groups, attributes=step.attributes) if step.user is not None else None
     if actor and tasks.get(id).assignee is None:
         tasks.claim(id, actor)
     record: dict[str, Any] = {"actor": actor, "reason": step.reason, "evidence": step.evidence}

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
@@ -17,6 +18,7 @@ def cli(capsys, tmp_path, monkeypatch):
     """Runs the command in an empty folder. `typed` are the lines that a person answers with."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    sys.modules.pop("app", None)  # each sample has a module of this name
 
     def run(*arguments, typed=()):
         lines = iter(typed)
@@ -36,7 +38,8 @@ def cli(capsys, tmp_path, monkeypatch):
             code = exit.code
         return Done(code, "".join(capsys.readouterr()))
 
-    return run
+    yield run
+    sys.modules.pop("app", None)
 
 
 @pytest.fixture

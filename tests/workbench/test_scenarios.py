@@ -265,3 +265,46 @@ def test_values_that_yaml_lacks_are_compared_with_how_they_are_written():
     )
     assert not is_same(49.8, Decimal("49.90"))
     assert not is_same([1], [True])
+
+
+def test_an_apps_contracts_and_policy_apply(play):
+    sample = ROOT / "samples/enforcement"
+    scenario = """
+        variables: {subject: Acme, allegation: Dumping, jurisdiction: north, confidential: false}
+        steps:
+          - {complete: intake, with: {severity: minor}}
+          - {complete: review, refused: command}
+          - command: recommend
+            at: review
+            with: {findings: Drums, fine: 10}
+            evidence: lab/1
+            as: ida
+            groups: investigators
+            attributes: {jurisdiction: north}
+          - {command: dismiss, at: approval, refused: reason}
+          - {command: dismiss, at: approval, reason: Too old}
+        expect: {passed: dismissed, variables: {reviewer: ida}}
+    """
+    code, text = play((sample / "enforcement.bpmn").read_bytes(), scenario, "--app", f"{sample}/app.py:build")
+    assert code == 0, text
+
+
+def test_signals_escalations_and_conditions_are_steps_too(play):
+    events = {
+        "s": '<signalEventDefinition signalRef="recall"/>',
+        "e": "<escalationEventDefinition/>",
+        "c": "<conditionalEventDefinition><condition>${n == 2}</condition></conditionalEventDefinition>",
+    }
+    boundaries = [
+        f'<boundaryEvent id="{id}" attachedToRef="u" cancelActivity="false">{event}</boundaryEvent>'
+        for id, event in events.items()
+    ]
+    content = model(line(user_task("u")), *boundaries, declarations='<signal id="recall" name="Recall"/>')
+    scenario = """
+        time: 2031-05-01T08:00Z
+        variables: {n: 1}
+        steps: [{signal: Recall}, {escalate: LATE, at: u}, {set: {n: 2}}, {wait: 2031-04-01, refused: has passed}]
+        expect: {path: [start, u, s, e, c]}
+    """
+    code, text = play(content, scenario)
+    assert code == 0, text
