@@ -45,7 +45,8 @@ class Bench:
         most_elements: int = 100_000,
     ) -> None:
         self.project, self.has_app, self._alone = project, app is not None, alone
-        self.clock = Clock(START if database is None else datetime.now(UTC))
+        self.start = START if database is None else datetime.now(UTC)
+        self.clock = Clock(self.start)
         if app:
             self.engine = app.sandbox(database, clock=self.clock)
         else:

@@ -35,7 +35,7 @@ class _Opening(NamedTuple):
 
 class Dialogue:
     def __init__(self, bench: Bench, base: Scenario, terminal: Terminal) -> None:
-        self._bench, self._base, self._say = bench, replace(base, time=bench.clock.time), terminal.say
+        self._bench, self._base, self._say = bench, base, terminal.say
         self._prompts = Prompts(terminal, lambda: self._play.variables, bench.can_replay)
         self._title = bench.project.title
         self._inputs = {id: Inputs(process) for id, process in bench.processes.items()}

@@ -49,7 +49,7 @@ class Play:
 
     def start(self) -> None:
         self.trail.clear()
-        self.bench.clock.time = self._scenario.time or self.bench.clock.time
+        self.bench.clock.time = self._scenario.time or self.bench.start
         if self.attempt("start", self._start):
             self._settle()
 

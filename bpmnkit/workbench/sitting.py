@@ -85,7 +85,7 @@ def as_test(play: Play) -> Scenario:
             Step(verb="expect", expect=Expectation(status=status, path=path, waiting=waiting, incidents=incidents)),
         )
     name = f"To {play.bench.project.title(ending)}" if ending else "The start"
-    return replace(scenario, name=name, steps=steps, time=None if scenario.time == START else scenario.time)
+    return replace(scenario, name=name, steps=steps, time=None if play.bench.start == START else play.bench.start)
 
 
 def report(play: Play) -> str:

@@ -142,6 +142,13 @@ def test_the_paths_that_are_saved_cover_the_model(cli, content):
     assert cli("test", "--min-coverage", 100).code == 0
 
 
+def test_each_play_starts_at_the_same_time(cli):
+    pause = f'<intermediateCatchEvent id="before">{timer("2030-06-01T00:00:00Z", "timeDate")}</intermediateCatchEvent>'
+    Path("m.bpmn").write_bytes(split("${big}", before=pause))
+    cli("explore", "m.bpmn", "--save", "m.scenarios.yaml")
+    assert cli("test", "--min-coverage", 100).code == 0
+
+
 def test_the_budget_is_kept_and_stated(cli):
     text = cli("explore", models.EXPENSE, "--plays", 3).text
     assert re.search("^3 plays in .* the budget of 10 s and 3 plays ran out", text, re.MULTILINE)

@@ -49,6 +49,13 @@ def test_called_processes_count(bpmn):
     bpmn.expect(instance).has_passed("call", "pick", "sorry")
 
 
+def test_the_status_is_looked_up_anew(bpmn):
+    bpmn.engine.deploy(throwing())
+    expect = bpmn.expect(instance := bpmn.start("main")).is_active()
+    bpmn.engine.instances.cancel(instance.id)
+    expect.is_cancelled().is_waiting_at()
+
+
 def test_a_stand_in_serves_a_topic(bpmn):
     bpmn.engine.deploy(model(line('<serviceTask id="x" camunda:type="external" camunda:topic="ship"/>')))
     bpmn.stand_in("ship", {"sent": True}, fails=1)
