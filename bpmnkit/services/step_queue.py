@@ -10,7 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextvars import copy_context
-from time import sleep
+from time import monotonic, sleep
 
 from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence.store import Store
@@ -21,6 +21,7 @@ log = logging.getLogger("bpmnkit")
 
 GROUP = 256
 PATIENCE_SECONDS = 0.01
+SLOW_SECONDS = 0.002
 IDLE_SECONDS = 1.0
 MOST_THREADS = 64
 
@@ -58,6 +59,7 @@ class StepQueue:
         self._lookout: threading.Thread | None = None
         self._running: _Step | list[_Step] | None = None
         self._threads = 0
+        self._slow = False  # the last step waited for a handler, so the next gets a thread to itself at once
 
     def submit(self, key: str, action: Callable[[Work], object], user: str | None, done: Done) -> None:
         """`key` is what the step holds. `done` gets its error or None, on another thread, after the commit."""
@@ -67,6 +69,8 @@ class StepQueue:
                 self._start_runner()
                 self._lookout = threading.Thread(target=self._look_out, name="bpmnkit-lookout", daemon=True)
                 self._lookout.start()
+            elif self._slow and self._running is not None:
+                self._relieve_runner()
             self._changed.notify()
 
     def _start_runner(self) -> None:
@@ -74,14 +78,17 @@ class StepQueue:
         self._running, self._threads = None, self._threads + 1
         self._runner.start()
 
+    def _relieve_runner(self) -> None:
+        if (self._waiting or self._ready) and self._threads < MOST_THREADS:
+            self._start_runner()
+
     def _look_out(self) -> None:
         seen = None
         while self._lookout is threading.current_thread():
             sleep(PATIENCE_SECONDS)
             with self._changed:
-                lingers = seen is not None and seen is self._running
-                if lingers and (self._waiting or self._ready) and self._threads < MOST_THREADS:
-                    self._start_runner()
+                if seen is not None and seen is self._running:
+                    self._relieve_runner()
                 seen = self._running
 
     def _run(self) -> None:
@@ -94,8 +101,10 @@ class StepQueue:
             if self._runner is threading.current_thread():
                 self._running = None
                 if self._changed.wait_for(lambda: self._waiting or self._ready, IDLE_SECONDS):
-                    self._running = self._take()
-                    return self._running
+                    self._running = turn = self._take()
+                    if self._slow:
+                        self._relieve_runner()
+                    return turn
                 self._runner = self._lookout = None
             self._threads -= 1
             return None
@@ -121,9 +130,10 @@ class StepQueue:
 
     def _left_for_later(self, step: _Step, work: Work) -> bool:
         """Make the first attempt. A step whose handler has written stays on this thread until it is stored."""
-        step.work = work
+        step.work, began = work, monotonic()
         try:
             self._store.prepare(work, step.action)
+            self._slow = bool(work.calls) and monotonic() - began > SLOW_SECONDS
             if work.transaction is None and self._join_group(step, work):
                 return True
             self._store.commit((work,))

@@ -82,6 +82,16 @@ def test_a_slow_handler_holds_up_neither_earlier_nor_later_ones(engine, gate):
     assert errors([slow]) == [None]
 
 
+def test_handlers_that_have_proved_slow_run_side_by_side(engine, gate, monkeypatch):
+    monkeypatch.setattr(step_queue, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(step_queue.StepQueue, "_look_out", lambda self: None)
+    first, *others = locked(engine, "a", "b", "c", "d")
+    assert errors([submit(engine, first)]) == [None]
+    together = threading.Barrier(len(others), timeout=20)
+    engine.handler("after")(lambda ctx: {"place": together.wait()})
+    assert errors([submit(engine, task) for task in others]) == [None] * 3
+
+
 def test_siblings_all_complete_and_join_once(engine, gate):
     loop = "<multiInstanceLoopCharacteristics><loopCardinality>20</loopCardinality></multiInstanceLoopCharacteristics>"
     assert errors([submit(engine, task) for task in locked(engine, "a", "b", loop=loop)]) == [None] * 40
