@@ -18,13 +18,15 @@ from bpmnkit.checks import check_count, check_key
 from bpmnkit.clock import Clock, system_time, to_datetime, to_micros
 from bpmnkit.errors import InvalidInput
 from bpmnkit.jobs import executor, inbox, outbox
+from bpmnkit.jobs.logs import log
 from bpmnkit.jobs.queue import Selection
 from bpmnkit.jobs.watcher import Watcher
 from bpmnkit.limits import Limits
 from bpmnkit.model import Process
-from bpmnkit.persistence import schema
+from bpmnkit.persistence import flags, schema
 from bpmnkit.persistence.pool import Pool
 from bpmnkit.persistence.store import Store
+from bpmnkit.persistence.targets import Target
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.step import Settings
 from bpmnkit.services import deployment, messages, starting
@@ -41,14 +43,13 @@ if TYPE_CHECKING:
 
     from bpmnkit.application.aio_types import AsyncEngine
 
-Target = str | sa.URL | sa.Engine | None
 Variables = Mapping[str, Any]
 
 OPEN: "WeakSet[Engine]" = WeakSet()  # where a notebook finds the engine that a record came from
 
 
 class Engine(Bindings):
-    """Runs processes on a database, given as a URL or a SQLAlchemy engine. Without one, it lives in memory."""
+    """Runs processes on a database, given as a URL, a SQLite path or a SQLAlchemy engine; or else in memory."""
 
     def __init__(
         self,
@@ -92,6 +93,11 @@ class Engine(Bindings):
     @property
     def in_memory(self) -> bool:
         return self._store.db.pool.in_memory
+
+    @property
+    def has_application(self) -> bool:
+        """Whether an engine with handlers has run jobs on this store, so that one without them should not."""
+        return flags.is_set(self._store.db, flags.APPLICATION)
 
     @property
     def timezone(self) -> tzinfo:
@@ -270,14 +276,18 @@ class Engine(Bindings):
     ) -> executor.Executor:
         """Run jobs in the background, in `with` or `async with`. A dead worker's jobs stay locked for `lease`."""
         check_count("concurrency", concurrency, minimum=1, maximum=10_000)
-        self._executors.append(
-            executor.Executor(self._own_store(), Selection(processes, priorities), concurrency, lease_seconds(lease))
-        )
+        selection = Selection(processes, priorities)
+        self._executors.append(executor.Executor(self._own_store(), selection, concurrency, lease_seconds(lease)))
+        for process in selection.processes or ():
+            if not self.definitions.list(process=process, limit=1):
+                log.warning("this executor takes the jobs of %r, which is not deployed yet", process)
         return self._executors[-1]
 
     def _own_store(self) -> Store:
         if self._store.db is not self._store.db.pool:
             raise InvalidInput("jobs run after the commit, so run them on the engine itself and not `within`")
+        if self._registry.handlers:
+            flags.ensure(self._store.db, flags.APPLICATION)
         return self._store
 
 

@@ -18,7 +18,7 @@ from bpmnkit.runtime.context import Context
 try:
     import httpx
 except ImportError as error:
-    raise InvalidInput("http-connector needs the `http` extra of bpmnkit") from error
+    raise InvalidInput("http-connector needs an extra (pip install 'bpmnkit[http]')") from error
 
 NAME = "http-connector"
 REDIRECTS = 5

@@ -3,6 +3,7 @@
 import sys
 from importlib import import_module
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -17,10 +18,24 @@ PANELS = {
 }
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("bpmnkit", version("bpmnkit"))
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Check, run and operate BPMN processes."""
+
+
 def build(wanted: str | None = None) -> typer.Typer:
     """The application, with just the wanted command if there is one of that name."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-    app.callback(help="Check, run and operate BPMN processes.")(lambda: None)
+    app.callback()(_root)
     commands = {name: panel for panel, names in PANELS.items() for name in names}
     for name in [wanted] if wanted in commands else commands:
         command = import_module(f"bpmnkit.cli.{name}").command

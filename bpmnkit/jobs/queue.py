@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from msgspec import json
 
+from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence.database import Database, Transaction
 from bpmnkit.persistence.inbox_rows import NEXT_LOOK
 from bpmnkit.persistence.instance_rows import SNAPSHOT
@@ -108,6 +109,10 @@ class Selection:
     """The jobs that one worker takes."""
 
     def __init__(self, processes: Collection[str] | None = None, priorities: range | None = None) -> None:
+        if isinstance(processes, str):
+            raise InvalidInput(f"processes must be a list of ids, such as [{processes!r}]")
+        if priorities is not None and not (isinstance(priorities, range) and priorities.step == 1):
+            raise InvalidInput(f"priorities must be a range such as range(10, 100), not {priorities!r}")
         self.processes = None if processes is None else frozenset(processes)
         self.priorities = priorities
         conditions, self._parameters = [READY, _j.queue == param("queue")], []

@@ -17,15 +17,16 @@ from bpmnkit.persistence.database import Database, Joined, Transaction
 from bpmnkit.persistence.doorbell import Doorbell
 from bpmnkit.persistence.link import Link
 from bpmnkit.persistence.sql import Query, Writes
+from bpmnkit.persistence.targets import Target, open_target
 from bpmnkit.runtime.step import Stale
 
 CONNECTIONS = 10  # statements are short and no handler holds one, so a few serve any number of threads
 
 
 class Pool(Database):
-    def __init__(self, target: str | sa.URL | sa.Engine | None) -> None:
+    def __init__(self, target: Target) -> None:
         self.pool = self
-        self.engine, self._link_type = _open(target)
+        self.engine, self._link_type = open_target(target)
         self._borrowed = self.engine is target
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         self.in_memory = sqlite.in_memory(self.engine.url)
@@ -206,22 +207,6 @@ class Pool(Database):
         self._close_idle()
         if not self._borrowed:
             self.engine.dispose()
-
-
-def _open(target: str | sa.URL | sa.Engine | None) -> tuple[sa.Engine, Any]:
-    try:
-        url = target.url if isinstance(target, sa.Engine) else sa.make_url(target or "sqlite://")
-    except sa.exc.ArgumentError:
-        raise InvalidInput("the database must be a URL such as sqlite:///app.db or postgresql://host/app") from None
-    given = target if isinstance(target, sa.Engine) else None
-    if url.get_backend_name() == "sqlite":
-        # A file gets connections of our own, so that they are durable whatever the application's are.
-        return given if given and sqlite.in_memory(url) else sqlite.create_engine(url), sqlite.SqliteLink
-    if url.get_backend_name() in ("postgresql", "postgres"):
-        from bpmnkit.persistence import postgres
-
-        return given or postgres.create_engine(url), postgres.PostgresLink
-    raise InvalidInput(f"bpmnkit runs on SQLite and PostgreSQL, not on {url.get_backend_name()}")
 
 
 _pools: "weakref.WeakSet[Pool]" = weakref.WeakSet()

@@ -44,14 +44,15 @@ _PATIENCE = {"connect_timeout": "10", "keepalives_idle": "10", "keepalives_inter
 
 
 def create_engine(url: sa.URL) -> sa.Engine:
-    if url.drivername in ("postgres", "postgresql"):
+    if url.drivername in ("postgres", "postgresql") or "async" in url.drivername:  # our own calls block
         url = url.set(drivername="postgresql+psycopg")
     url = url.set(query={**_PATIENCE, **url.query})
     unprepared = {"prepare_threshold": None} if url.get_driver_name() == "psycopg" else {}  # poolers may not follow
     try:
         return sa.create_engine(url, pool_pre_ping=True, max_overflow=25, connect_args=unprepared)
     except ImportError as error:
-        raise StoreError(f"PostgreSQL needs the `postgres` extra of bpmnkit: {error}") from error
+        package = "'bpmnkit[postgres]'" if unprepared else url.get_driver_name()
+        raise StoreError(f"the PostgreSQL driver is missing; run: pip install {package}") from error
 
 
 @lru_cache(maxsize=1024)

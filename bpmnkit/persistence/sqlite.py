@@ -107,4 +107,6 @@ class SqliteLink(Link):
             return Raced()
         if isinstance(error, sqlite3.DataError | sqlite3.IntegrityError | OverflowError | UnicodeEncodeError):
             return InvalidInput(f"the database cannot hold a value: {error}")
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+            return StoreError(f"SQLite failed: {error}; if the open transaction is your own, use `engine.within`")
         return StoreError(f"SQLite failed: {error}") if isinstance(error, sqlite3.Error) else None

@@ -6,6 +6,9 @@ from bpmnkit.persistence.tables.base import Key, index, key, metadata, required,
 
 schema = table("schema", key(), required("version", Integer))
 
+# Facts about the store as a whole, each true once its row exists.
+flags = table("flags", key())
+
 resources = Table("bpmnkit_resources", metadata, key("digest"), required("content", LargeBinary))
 
 deployments = table(

@@ -44,6 +44,11 @@ CREATE TABLE bpmnkit_deployments (
 	PRIMARY KEY (id)
 );
 
+CREATE TABLE bpmnkit_flags (
+	id TEXT COLLATE "C" NOT NULL,
+	PRIMARY KEY (id)
+);
+
 CREATE TABLE bpmnkit_history (
 	instance_id TEXT COLLATE "C" NOT NULL,
 	id TEXT COLLATE "C" NOT NULL,

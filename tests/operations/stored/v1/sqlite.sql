@@ -48,6 +48,12 @@ CREATE TABLE bpmnkit_deployments (
 )
  WITHOUT ROWID;
 
+CREATE TABLE bpmnkit_flags (
+	id TEXT NOT NULL,
+	PRIMARY KEY (id)
+)
+ WITHOUT ROWID;
+
 CREATE TABLE bpmnkit_history (
 	instance_id TEXT NOT NULL,
 	id TEXT NOT NULL,
