@@ -28,14 +28,16 @@ def command(
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A host name to answer to, as behind a proxy. Repeatable.")
     ] = None,
-    concurrency: Annotated[int, typer.Option(min=0, help="Jobs at once; 0 leaves them to workers.")] = 8,
+    concurrency: Annotated[
+        int | None, typer.Option(min=0, help="Jobs at once, 8 as a rule; 0 leaves them to workers.")
+    ] = None,
     new_key: Annotated[bool, typer.Option("--new-key", help="Make another API key, as the first start does.")] = False,
 ) -> None:
     """Serve the HTTP API and the console, and run jobs, until SIGTERM or Ctrl-C."""
     try:
         from bpmnkit.server import create_app, hosting
     except ModuleNotFoundError as error:
-        raise InvalidInput(f"{error.name} is missing; run: pip install 'bpmnkit[server]'") from error
+        raise InvalidInput(str(error)) from error
 
     listener, url = hosting.listen(host, port)
     local = ip_address(listener.getsockname()[0]).is_loopback
@@ -47,8 +49,17 @@ def command(
         stopping = prepare_process()  # uvicorn takes the signals over, and passes them on once it has drained
         hosting.spare_the_collector()
         _welcome(engine, url, new_key, local)
+        concurrency = _usual_concurrency(engine, app) if concurrency is None else concurrency
         with engine.executor(concurrency=concurrency) if concurrency else nullcontext():
             server.run_until(stopping, listener)
+
+
+def _usual_concurrency(engine: "Engine", app: str | None) -> int:
+    """Without the application's handlers, an executor would only spend its jobs' attempts."""
+    if app or not engine.has_application:
+        return 8
+    print("An application runs this store's jobs, so none run here; name it with --app to run them.", flush=True)
+    return 0
 
 
 def _welcome(engine: "Engine", url: str, new_key: bool, local: bool) -> None:

@@ -28,6 +28,10 @@ log = logging.getLogger("bpmnkit.server")
 MEDIA_TYPE = "application/problem+json"
 _DETAIL_CHARACTERS = 20_000
 _FIELDS = 20
+_NOT_SERVED = (
+    "only a part of Camunda's API is served, and this is not in it; user tasks are at /v1/tasks, "
+    "and /v1/openapi.json lists the rest"
+)
 
 
 class Unauthenticated(BpmnkitError):
@@ -106,14 +110,16 @@ async def respond(request: Request, error: Exception) -> Response:
     problem = describe(request, error)
     body, media_type = dict(problem), MEDIA_TYPE
     if request.scope["path"].removeprefix(request.scope.get("bpmnkit.prefix", "")).startswith("/engine-rest"):
-        body, media_type = _as_camunda(problem), "application/json"
+        body, media_type = _as_camunda(problem, error), "application/json"
     headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
     return Response(json.dumps(body), body["status"], headers, media_type)
 
 
-def _as_camunda(problem: ProblemDetails) -> dict[str, Any]:
+def _as_camunda(problem: ProblemDetails, error: Exception) -> dict[str, Any]:
     """Its clients read `type` and `message`, and know a lock that is someone else's as a 400."""
     if problem.status == 409:
         problem = _problem(400, problem.detail)
+    elif isinstance(error, HTTPException) and problem.status in (404, 405):
+        problem = _problem(problem.status, _NOT_SERVED)
     kind = "InvalidRequestException" if problem.status == 400 else "RestException"
     return dict(problem) | {"type": kind, "message": problem.detail, "code": None}

@@ -80,6 +80,7 @@ def test_what_is_not_supported_is_refused_by_name(api):
         assert (answer.status_code, answer.json()["type"]) == (400, "InvalidRequestException")
         assert name in answer.json()["message"]
     assert api.engine.instances.count() == 0
+    assert "/v1/tasks" in api.get("/engine-rest/task").json()["message"]
     assert fetch(api, tenantIdIn=None, withoutTenantId=True, businessKey=None, processVariables={}).json() == []
 
 

@@ -62,4 +62,5 @@ def test_the_first_start_makes_a_key_and_a_stop_lets_jobs_finish(tmp_path, monke
     with serve(tmp_path) as process:
         url, hint = words(process, 2)
         assert hint == "--new-key."
+        assert process.stdout.readline().startswith("An application runs this store's jobs, so none run here")
         assert httpx.get(f"{url}/health", auth=("", key), trust_env=False).json() == {"status": "ok"}
