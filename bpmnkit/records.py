@@ -142,6 +142,7 @@ class Incident(Record):
     job_id: str
     kind: str
     instance_id: str | None
+    business_key: str | None
     process: str
     definition_id: str
     element_id: str

@@ -6,7 +6,7 @@ import typer
 
 from bpmnkit.cli import output
 from bpmnkit.cli.options import Signature
-from bpmnkit.cli.session import Group, Session, url_of
+from bpmnkit.cli.session import Group, Session
 from bpmnkit.errors import InvalidInput
 from bpmnkit.workbench.wording import counted
 
@@ -16,7 +16,7 @@ command = Group("Upgrade and verify the store.")
 def _url(session: Session) -> str:
     if not session.db:
         raise InvalidInput("name the database with --db or BPMNKIT_DB; an application cannot open an outdated store")
-    return url_of(session.db)
+    return session.url()
 
 
 @command.verb
@@ -34,6 +34,7 @@ def upgrade(session: Session) -> None:
     """Create or migrate the schema, under a lock. Stop the workers and take a backup first."""
     from bpmnkit import db
 
+    session.may_create = True
     before, after = db.upgrade(_url(session))
     done = "Created" if before is None else "Kept" if before == after else f"Upgraded from version {before}:"
     session.answer({"before": before, "after": after}, f"{done} schema version {after}.")

@@ -12,8 +12,13 @@ from bpmnkit.cli.session import Session, flattened
 @flattened
 def command(session: Session, models: Annotated[list[Path], typer.Argument(help="Files or folders.")]) -> None:
     """Deploy models together. What is unchanged keeps its version."""
+    session.may_create = True
     deployment = session.engine.deploy(*models)
     for warning in deployment.warnings:
         output.note(f"warning: {warning}")
-    summary = "Deployed." if deployment.changed else "All of it was deployed already."
-    session.answer(deployment, [*output.table(deployment.definitions, "process version name file id"), summary])
+    new = deployment.id if deployment.changed else None
+    rows = [
+        (d.process, d.version, "new" if d.deployment_id == new else "unchanged", d.file, d.id)
+        for d in deployment.definitions
+    ]
+    session.answer(deployment, output.lines([("PROCESS", "VERSION", "STATUS", "FILE", "ID"), *rows]))

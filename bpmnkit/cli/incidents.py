@@ -1,6 +1,6 @@
 """`bpmnkit incidents`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,17 +13,22 @@ from bpmnkit.workbench.wording import counted
 command = Group("See and retry the jobs that have no attempts left.")
 
 
+def _given(session: Session, filters: JobFilters) -> dict[str, Any]:
+    """An instance is just as stuck when the incident is in one that it called."""
+    return filters.given(session.engine) | ({"called": True} if filters.instance else {})
+
+
 @command.verb
 def list_(session: Session, page: Page, filters: JobFilters) -> None:
     """The incidents that match, oldest first."""
-    columns = "id process element_id instance_id created_at error_type message"
-    page.show(session, session.engine.incidents, columns, **filters.given(session.engine))
+    columns = "id process element_id instance_id business_key created_at error_type message"
+    page.show(session, session.engine.incidents, columns, **_given(session, filters))
 
 
 @command.verb
 def groups(session: Session, filters: JobFilters) -> None:
     """How many there are, by element and cause, each group with one example."""
-    found = session.engine.incidents.groups(**filters.given(session.engine))
+    found = session.engine.incidents.groups(**_given(session, filters))
     session.table(found, "count process element_id error_type first_at last_at id message")
 
 
@@ -46,7 +51,7 @@ def retry(
     spread: Annotated[str | None, typer.Option(metavar="DURATION", help="Evenly over this time, such as 10m.")] = None,
 ) -> None:
     """Retry the given incidents, or all that match. Workers run them."""
-    incidents, given = session.engine.incidents, filters.given(session.engine)
+    incidents, given = session.engine.incidents, _given(session, filters)
     if ids and (given or all or spread):
         raise InvalidInput("give either ids, or filters with --all and --spread")
     if ids:

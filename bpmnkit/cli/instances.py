@@ -32,13 +32,13 @@ def show(session: Session, id: Id) -> None:
     """One instance: what it waits for, its incidents, its variables and the instances that it called."""
     engine = session.engine
     instance, waits, variables = engine.instances.get(id), engine.instances.waits(id), engine.instances.variables(id)
-    incidents, called = engine.incidents.list(instance_id=id), engine.instances.list(parent_id=id)
+    incidents, called = engine.incidents.list(instance_id=id, called=True), engine.instances.list(parent_id=id)
     session.answer(
         {**dict(instance), "waits": waits, "incidents": incidents, "variables": variables, "called": called},
         [
             *output.fields(instance),
             *output.section("Waits", output.table(waits, "id element_id kind name due_at")),
-            *output.section("Incidents", output.table(incidents, "id element_id error_type message")),
+            *output.section("Incidents", output.table(incidents, "id process element_id error_type message")),
             *output.section("Variables", output.variables(variables)),
             *output.section("Called", output.table(called, COLUMNS)),
         ],

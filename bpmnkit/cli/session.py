@@ -4,7 +4,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +14,7 @@ from typer.core import TyperGroup
 from bpmnkit.cli import output
 from bpmnkit.cli.common import Db, Json, load_app, plain
 from bpmnkit.cli.options import Options, read_ids
-from bpmnkit.errors import Conflict, ExecutionError, InvalidInput, NotFound
+from bpmnkit.errors import Conflict, ExecutionError, InvalidInput, NotFound, StoreError
 from bpmnkit.workbench.wording import counted
 
 if TYPE_CHECKING:
@@ -42,15 +42,25 @@ class Session(Options):
         typer.Option(envvar="BPMNKIT_APP", metavar="MODULE:ENGINE", help="Your engine, with its handlers and rules."),
     ] = None
     json: Json = False
+    may_create: bool = field(default=False, init=False)
+
+    def url(self) -> str:
+        """A mistyped path must not pass for a store that has nothing wrong with it."""
+        from sqlalchemy import make_url
+
+        url = url_of(self.db)
+        if url.startswith("sqlite:///") and not self.may_create and not os.path.exists(make_url(url).database or ""):
+            raise StoreError(f"there is no file {url[10:]}; `bpmnkit deploy` or `bpmnkit db upgrade` creates a store")
+        return url
 
     @cached_property
     def engine(self) -> "Engine":
-        return self._application(self.app) if self.app else self._bare(url_of(self.db))
+        return self._application(self.app) if self.app else self._bare(self.url())
 
     def _bare(self, url: str) -> "Engine":
         from bpmnkit import Engine, db
 
-        if db.version(url) is None:  # it may be a slip of the pen
+        if not self.may_create and db.version(url) is None:
             output.note("note: this database held no bpmnkit store, so an empty one was set up")
         return Engine(url)
 
@@ -140,7 +150,7 @@ def flattened(function: Command) -> Command:
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     def command(**given: Any) -> None:
-        built = {name: groups[name](**{field: given.pop(field) for field in members[name]}) for name in groups}
+        built = {name: groups[name](**{key: given.pop(key) for key in members[name]}) for name in groups}
         built["session"].run(lambda: function(**given, **built))
 
     flat = [p for name, p in own.items() if name not in groups]

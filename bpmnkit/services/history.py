@@ -14,14 +14,13 @@ from bpmnkit.checks import check_key, span_micros
 from bpmnkit.clock import to_datetime
 from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence import listing
-from bpmnkit.persistence.listing import Condition
 from bpmnkit.persistence.store import Store
-from bpmnkit.persistence.tables.core import history, instances
+from bpmnkit.persistence.tables.core import history
 from bpmnkit.persistence.tables.operations import operations
 from bpmnkit.services import retention
 from bpmnkit.services.acts import Act, Progress
 from bpmnkit.services.definitions import Definitions
-from bpmnkit.services.instance_search import CALLED, Filters, Search
+from bpmnkit.services.instance_search import Filters, Search, of_instance
 from bpmnkit.services.timeline import TYPES, Timeline
 from bpmnkit.tasks import upkeep
 from bpmnkit.tasks.access import Who
@@ -43,7 +42,7 @@ class History:
         listing.one_of("type", type, TYPES)
         check_key("element_id", element_id)
         db, timeline = self._store.db, Timeline(self._store)
-        conditions = self._of(instance_id, called)
+        conditions = of_instance(db, history, instance_id, called)
         conditions += [listing.contains(db, history.c.events, json.encode(w).decode()) for w in (type, element_id) if w]
         found = (
             timeline.record(id, row, event, values)
@@ -51,20 +50,6 @@ class History:
             if type in (None, event.type) and element_id in (None, event.element)
         )
         return list(islice(found, limit))
-
-    def _of(self, instance_id: str | None, called: bool) -> builtins.list[Condition]:
-        conditions = listing.equal(history, instance_id=instance_id)
-        if not called or instance_id is None:
-            return conditions
-        i, own = instances.c, instances.alias("own").c
-        root_id = sa.select(own.root_id).where(own.id == instance_id).scalar_subquery()
-        children: dict[str, builtins.list[str]] = {}
-        for id, parent_id in self._store.db.select(sa.select(i.id, i.parent_id).where(CALLED, i.root_id == root_id)):
-            children.setdefault(parent_id, []).append(id)
-        family = [instance_id]
-        for id in family:
-            family += children.get(id, ())
-        return [listing.any_of(history.c.instance_id, family)]
 
     def operations(
         self, *, limit: int | None = None, after: str | None = None, order: str = "oldest"

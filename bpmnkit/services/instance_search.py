@@ -11,6 +11,7 @@ from bpmnkit.checks import check_key
 from bpmnkit.errors import InvalidInput
 from bpmnkit.model import MISSING
 from bpmnkit.persistence import listing, positions
+from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.listing import Condition
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import instances, job_is, jobs
@@ -53,6 +54,22 @@ def checked_ids(ids: object) -> list[str]:
     for id in each:
         check_key("an instance's id", id, optional=False)
     return list(dict.fromkeys(each))
+
+
+def of_instance(db: Database, table: sa.Table, id: str | None, called: bool | None) -> list[Condition]:
+    """A table's rows of one instance, and with `called` those of all that it called, at any depth."""
+    conditions = listing.equal(table, instance_id=id)
+    if not called or id is None:
+        return conditions
+    own = instances.alias("own").c
+    root_id = sa.select(own.root_id).where(own.id == id).scalar_subquery()
+    children: dict[str, list[str]] = {}
+    for child, parent in db.select(sa.select(_i.id, _i.parent_id).where(CALLED, _i.root_id == root_id)):
+        children.setdefault(parent, []).append(child)
+    family = [id]
+    for member in family:
+        family += children.get(member, ())
+    return [listing.any_of(table.c.instance_id, family)]
 
 
 class Search:

@@ -99,7 +99,10 @@ class Instances:
     def get(self, id: str) -> records.Instance:
         for row in self._store.db.rows(_GET, _checked(id)):
             return self._record(*row)
-        raise NotFound(f"there is no instance {id!r}")
+        hint = "".join(
+            f"; it is the business key of {i.id}" for i in self.list(business_key=id, order="newest", limit=1)
+        )
+        raise NotFound(f"there is no instance {id!r}{hint}")
 
     def list(
         self, *, limit: int | None = None, after: str | None = None, order: str = "oldest", **filters: Unpack[Filters]
@@ -146,11 +149,13 @@ class Instances:
 
         def step(work: Work) -> None:
             work.hold(f"{id} {element_id}")
-            for execution, wait in open_waits(work, work.active(_checked(id))):
+            waits = open_waits(work, work.active(_checked(id)))
+            for execution, wait in waits:
                 if wait.element == element_id and wait.kind in ("receive", "message", "signal"):
                     runtime.resume(work, execution, wait, variables)
                     return
-            raise NotFound(f"instance {id} waits for no event at {element_id!r}")
+            places = ", ".join(dict.fromkeys(f"{wait.element} ({wait.kind})" for _, wait in waits))
+            raise NotFound(f"instance {id} waits for no event at {element_id!r}; it waits at {places}")
 
         self._store.run(step)
 

@@ -6,18 +6,19 @@ from typing import Any, TypedDict
 import sqlalchemy as sa
 
 from bpmnkit.checks import check_key
-from bpmnkit.errors import InvalidInput, NotFound
+from bpmnkit.errors import NotFound
 from bpmnkit.persistence import listing
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.listing import Condition
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import definitions, job_is, jobs
 from bpmnkit.persistence.wait_rows import READ_JOB, JobRow
+from bpmnkit.services.instance_search import of_instance
 
 STATUSES = ("ready", "scheduled", "leased", "suspended", "failed")
 
 
-class IncidentFilters(TypedDict, total=False):
+class _Filters(TypedDict, total=False):
     """A filter that is None is left out."""
 
     instance_id: str | None
@@ -31,7 +32,12 @@ class IncidentFilters(TypedDict, total=False):
     """A part of the last failure's message."""
 
 
-class JobFilters(IncidentFilters, total=False):
+class IncidentFilters(_Filters, total=False):
+    called: bool | None
+    """With `instance_id`, also those of the instances that it called."""
+
+
+class JobFilters(_Filters, total=False):
     status: str | None
 
 
@@ -54,10 +60,10 @@ def matching(**filters: Any) -> list[Condition]:
     return conditions + listing.equal(jobs, **given)
 
 
-def failed(filters: IncidentFilters) -> list[Condition]:
-    if "status" in filters:
-        raise InvalidInput("incidents have no filter 'status'; each is a job that has failed")
-    return matching(**filters, status="failed")
+def failed(db: Database, filters: IncidentFilters) -> list[Condition]:
+    given = listing.given("incidents", filters, IncidentFilters.__optional_keys__)
+    theirs = of_instance(db, jobs, given.pop("instance_id", None), given.pop("called", None))
+    return theirs + matching(**given, status="failed")
 
 
 def rows(store: Store, conditions: list[Condition], limit: int | None, after: str | None, order: str) -> list[JobRow]:

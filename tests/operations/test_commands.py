@@ -29,7 +29,7 @@ def store(shell, tmp_path, monkeypatch):
 def test_a_process_goes_from_deployment_to_purge(shell, store):
     paid = models.catch("wait", models.MESSAGE)
     Path("m.bpmn").write_bytes(model(line(user_task("review"), paid), declarations=models.DECLARATIONS))
-    assert [shell.json("deploy", "m.bpmn")["changed"] for _ in range(2)] == [True, False]
+    assert [shell("deploy", "m.bpmn").split()[7] for _ in range(2)] == ["new", "unchanged"]
     id = shell.json("start", "main", "--var", "amount=15", "--var", "to=Ann", "--business-key", "E-1")["id"]
     assert shell.json("definitions", "show", "main")["tokens"] == {"review": 1}
     assert shell("definitions", "source", "main") == Path("m.bpmn").read_text()
@@ -107,6 +107,19 @@ def test_a_cancelled_task_is_offered_again_by_retrying_its_job(shell, store):
     assert shell("tasks", "--candidate-group", "clerks", "--count") == "1\n"
     store.jobs.suspend("main", "review")
     assert re.search(r"main +review +\d{4}-", shell("jobs", "suspensions"))
+
+
+def test_an_incident_is_reached_from_the_instance_that_called_its_own(shell, store):
+    passing = '<extensionElements><camunda:in businessKey="${execution.processBusinessKey}"/></extensionElements>'
+    caller = model(line(f'<callActivity id="call" calledElement="child">{passing}</callActivity>'))
+    store.deploy(caller, model(line(job("missing", retry="R1/PT1S")), id="child"))
+    id, _ = (store.start("main", business_key=key).id for key in ("O1", "O2"))
+    store.run_until_idle()
+    assert re.search(r"Incidents\n.*\n.*child +missing", shell("instances", "show", id))
+    assert [incident["business_key"] for incident in shell.json("incidents", "--instance", id)] == ["O1"]
+    assert shell("incidents", "retry", "--instance", id) == "Retried 1 incident.\n"
+    assert "it is the business key of" in shell.run("instances", "show", "O1").err
+    assert "it waits at call (call)" in shell.run("instances", "trigger", id, "other").err
 
 
 def test_a_migration_tells_what_stands_in_its_way(shell, store):
@@ -188,7 +201,7 @@ def test_users_text_cannot_steer_the_terminal(shell, store):
         ("history export nowhere/log.csv", 1, "nowhere"),
         ("history export app.db", 2, "one of csv, xes"),
         ("deploy missing.bpmn", 2, "missing.bpmn"),
-        ("jobs --db nowhere/app.db", 5, "unable to open"),
+        ("jobs --db nowhere/app.db", 5, "no file nowhere/app.db"),
         ("jobs --db mysql://host/app", 2, "not on mysql"),
         ("jobs --db sqlite://", 2, "lives in memory"),
         ("db upgrade --db sqlite://", 2, "lives in memory"),
@@ -201,8 +214,13 @@ def test_a_mistake_gets_a_message_and_an_exit_code(shell, store, command, code, 
     assert (result.code, result.out) == (code, "") and cause in result.err
 
 
-def test_a_database_must_be_named_and_a_new_one_is_pointed_out(shell, tmp_path):
+def test_a_database_must_be_named_and_a_mistyped_one_is_not_created(shell, tmp_path):
     assert "BPMNKIT_DB" in shell.run("instances").err
+    for command in ("instances", "db verify", "db status", "start main"):
+        assert shell.run(*command.split(), "--db", tmp_path / "typo.db").code == 5
+    assert list(tmp_path.iterdir()) == []
+    assert shell("db", "upgrade", "--db", tmp_path / "new.db").startswith("Created")
+    (tmp_path / "typo.db").touch()
     code, out, err = shell.run("instances", "--db", tmp_path / "typo.db", "--json")
     assert (code, out) == (0, "[]\n") and "an empty one was set up" in err
 
