@@ -1,6 +1,7 @@
 """Calling the application's code, and not calling it again when a step is replayed."""
 
-from copy import deepcopy
+import marshal
+from copy import copy, deepcopy
 from functools import partial
 from itertools import takewhile
 from types import CoroutineType
@@ -16,6 +17,8 @@ from bpmnkit.values import Packed, pack, same
 if TYPE_CHECKING:
     from bpmnkit.awaiting import Visit
     from bpmnkit.persistence.work import Work
+
+MANY_CALLS = 100  # from one place in one step; later ones are kept in brief
 
 
 class ContractBreach(DoNotRetry):
@@ -48,6 +51,8 @@ def call(function: HandlerFunction, ctx: Context) -> None:
         ctx._left = deepcopy(ctx.task)
     if ctx._lent:
         _keep_changes_in_place(ctx)
+    elif ctx._occurrence > MANY_CALLS:
+        _abridge(ctx)
 
 
 def to_the_end(function: HandlerFunction, ctx: Context) -> Any:
@@ -90,8 +95,35 @@ def _keep_changes_in_place(ctx: Context) -> None:
                 ctx._writes[name] = changed
 
 
+def _abridge(ctx: Context) -> None:
+    """Keep a plain call as bytes: a quarter of its context's size, and nothing for the cycle collector to visit."""
+    step = ctx._step
+    given_more = ctx.fields or ctx._given is not None
+    if given_more or ctx._error is not None or ctx._sent or ctx._used_connection or step.calls[-1] is not ctx:
+        return
+    try:
+        brief = marshal.dumps((ctx._names, ctx._reads, ctx._writes, dict(ctx._local_writes), ctx._result))
+    except ValueError:  # some value is not of a built-in type
+        return
+    step.briefs = step.briefs or {}
+    step.briefs[_place(ctx)] = brief
+    step.calls.pop()
+
+
+def _unabridged(ctx: Context) -> Context | None:
+    if (brief := (ctx._step.briefs or {}).get(_place(ctx))) is None:
+        return None
+    earlier = copy(ctx)
+    earlier._names, earlier._reads, earlier._writes, earlier._local_writes, earlier._result = marshal.loads(brief)
+    return earlier
+
+
+def _place(ctx: Context) -> tuple[Any, ...]:
+    return ctx.instance_id, ctx.element_id, ctx.event, ctx.name, ctx._occurrence
+
+
 def _reuse(ctx: Context, recorded: dict[str, Context]) -> bool:
-    earlier = recorded.get(ctx.idempotency_key)
+    earlier = recorded[key] if (key := ctx.idempotency_key) in recorded else _unabridged(ctx)
     if earlier is None:
         return False
     if not _saw_the_same(earlier, ctx):

@@ -59,6 +59,7 @@ class Step(ABC):
     attempt = 1
     origin: str | None = None  # what identifies this step on every attempt; the seed of idempotency keys
     recorded: "dict[str, Context] | None" = None  # the calls of earlier attempts, by idempotency key
+    briefs: dict[tuple[Any, ...], bytes] | None = None  # a long loop's plain calls, which are not kept in `calls`
     _spare_ids: list[str] | None = None
     _subscribed: dict[tuple[str, str | None], list[Subscription]] | None = None  # in this step, by kind and name
 
@@ -78,7 +79,7 @@ class Step(ABC):
     def replay(self, earlier: "Step") -> None:
         """Take over from an attempt that lost a race, so that its handlers need not run again."""
         self.recorded = (earlier.recorded or {}) | {call.idempotency_key: call for call in earlier.calls}
-        self.origin = earlier.origin
+        self.origin, self.briefs = earlier.origin, earlier.briefs
         self._spare_ids = (earlier._spare_ids or []) + earlier._ids[::-1]
 
     def shed(self) -> None:
