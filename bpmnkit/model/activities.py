@@ -104,6 +104,7 @@ class MultiInstance(Struct, frozen=True, kw_only=True):
     priority: Expression | None = None
     output_collection: str | None = None
     output_element: Expression | None = None
+    results: tuple[str, ...] = ()  # the variables that `output_element` reads, of which each child has its own
     max_active: Expression | None = None
 
 

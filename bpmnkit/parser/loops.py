@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from bpmnkit.expressions import constant, variable
+from bpmnkit.expressions import constant, inspect, variable
 from bpmnkit.model import MISSING, Element, Expression, MultiInstance, StandardLoop
 from bpmnkit.parser.conditions import condition
 from bpmnkit.parser.jobs import with_jobs
@@ -40,6 +40,7 @@ def _multi_instance(node: Node, reader: Reader) -> MultiInstance:
         reader.unfinished(node, "the multi-instance has an element variable but no collection", "set the collection")
     if bool(node.get("bpmnkit:outputCollection")) != bool(node.get("bpmnkit:outputElement")):
         reader.error(node, "outputCollection and outputElement go together", "set both")
+    output = _variable_or_expression(node, node.get("bpmnkit:outputElement"), reader)
     return MultiInstance(
         sequential=reader.flag(node, "isSequential"),
         cardinality=cardinality or (None if collection else constant("1")),
@@ -47,7 +48,8 @@ def _multi_instance(node: Node, reader: Reader) -> MultiInstance:
         element_variable=element_variable if collection else None,
         completion=condition(node.first("completionCondition"), reader),
         output_collection=node.get("bpmnkit:outputCollection"),
-        output_element=_variable_or_expression(node, node.get("bpmnkit:outputElement"), reader),
+        output_element=output,
+        results=tuple(sorted(inspect(output).reads)) if output else (),
         max_active=reader.integer(node, "bpmnkit:maxActive", minimum=1),
     )
 

@@ -81,6 +81,7 @@ class Node:
         self.job = JobSettings.of(element, graph.process.root, child)
         self.is_scope = bool(child or element.inputs or element.outputs or element.boundary_events)
         self.inputs, self.outputs = element.inputs, element.outputs
+        self.results = flags.results if isinstance(flags, MultiInstance) else ()
         self.start_listeners = listening(element.listeners, "start")
         self.end_listeners = listening(element.listeners, "end")
         self.enter: Operation = self.wait_before if self.async_before else self.begin
@@ -192,7 +193,7 @@ class Node:
 
     def close(self, run: Run, execution: Execution) -> None:
         if self.outputs:
-            map_outputs(run, execution, self.outputs)
+            map_outputs(run, execution, self.outputs, self.results)
         if execution.waits:
             close_waits(run, execution, f"{self.id} completed")
 
@@ -239,7 +240,7 @@ class Node:
             tell(run, execution, self.end_listeners, "end")
         if execution.phase == ENDING:
             if outputs:
-                salvage_outputs(run, execution, self.outputs)
+                salvage_outputs(run, execution, self.outputs, self.results)
             self.withdraw(run, execution, cause)
             if execution.instance.log is not None and execution.parent:
                 execution.instance.log.append(("cancelled", self.id, execution.id, *(self.label or [cause])))

@@ -1,6 +1,6 @@
 """Moving data: input and output mappings, and what `camunda:in` and `camunda:out` pass between instances."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -20,18 +20,19 @@ def map_inputs(run: Run, execution: Execution, inputs: Iterable[Parameter]) -> N
             assign(run, execution, parameter.name, value, local=True)
 
 
-def map_outputs(run: Run, execution: Execution, outputs: Iterable[Parameter]) -> None:
+def map_outputs(run: Run, execution: Execution, outputs: Iterable[Parameter], own: Container[str] = ()) -> None:
+    """The outputs go to the enclosing scope, except for its `own`, which a multi-instance collects from its child."""
     around = Surroundings(run, execution)
     for parameter in outputs:
         if (value := around.pass_on(parameter.value)) is not MISSING:
-            assign(run, execution.parent or execution, parameter.name, value)
+            assign(run, execution if parameter.name in own else execution.parent or execution, parameter.name, value)
 
 
-def salvage_outputs(run: Run, execution: Execution, outputs: Iterable[Parameter]) -> None:
+def salvage_outputs(run: Run, execution: Execution, outputs: Iterable[Parameter], own: Container[str]) -> None:
     """An interrupted element maps what it can: a result that it never produced must not block the way out."""
     for parameter in outputs:
         with suppress(ExpressionError):
-            map_outputs(run, execution, [parameter])
+            map_outputs(run, execution, [parameter], own)
 
 
 def deliver(run: Run, execution: Execution, result: Mapping[str, Stored]) -> None:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.bpmn import line, service, user_task
-from tests.runtime.support import recorded, start
+from tests.runtime.support import COMPENSATE, compensated_by, recorded, start, throw
 
 
 def loop(condition, attributes=""):
@@ -31,3 +31,10 @@ def test_the_condition_sees_what_the_round_produced(memory):
     assert instance.tasks == ["review"]
     instance.complete("review", approved=True)
     assert instance.status == "completed"
+
+
+def test_each_compensation_sees_the_counter_of_its_round(memory):
+    calls = recorded(memory, lambda ctx: (ctx.name, ctx["loopCounter"]))
+    work = service("work", body=loop(None, 'loopMaximum="2"'))
+    start(memory, line(work, throw("back", COMPENSATE)), compensated_by("work", "undo"))
+    assert calls == [("work", 0), ("work", 1), ("undo", 1), ("undo", 0)]

@@ -1,6 +1,5 @@
 """Activities that repeat. The body carries the flows, boundary events and async flags; each child does the work."""
 
-import re
 from typing import Any
 
 from bpmnkit.expressions import to_int
@@ -13,7 +12,7 @@ from bpmnkit.runtime.state import MANY_CHILDREN, Execution
 from bpmnkit.runtime.variables import assign, write
 from bpmnkit.values import pack
 
-_PLAIN_PATH = re.compile(r"\s*[$#]\{\s*(\w+)(?:\.\w+)*\s*\}\s*")
+_COUNTERS = ("nrOfInstances", "nrOfCompletedInstances", "nrOfActiveInstances")
 
 
 class Body(Node):
@@ -41,7 +40,7 @@ class StandardLoopBody(Body):
         body.data = {**(body.data or {}), "started": done + 1}
         write(run, body, {"loopCounter": done}, local=True)
         if self._goes_on(run, seen_from, done):
-            self.graph.inner[self.id].spawn(run, body)
+            self.graph.inner[self.id].spawn(run, body).variables["loopCounter"] = done  # for its compensation
         else:
             self.complete(run, body)
 
@@ -60,8 +59,7 @@ class MultiInstanceBody(Body):
     def __init__(self, graph: Graph, element: Element, loop: MultiInstance) -> None:
         super().__init__(graph, element)
         self.loop = loop
-        path = _PLAIN_PATH.fullmatch(loop.output_element.text) if loop.output_element else None
-        self.result_name = path[1] if path else None
+        self.result_names = [name for name in loop.results if name not in _COUNTERS]
 
     def execute(self, run: Run, execution: Execution) -> None:
         items = self._items(run, execution)
@@ -107,18 +105,22 @@ class MultiInstanceBody(Body):
             body.data["items"] = pile_of(body.instance, (freeze(body.instance, item) for item in reversed(items)))
 
     def _count(self, run: Run, body: Execution, total: int, completed: int, active: int) -> None:
-        counters = {"nrOfInstances": total, "nrOfCompletedInstances": completed, "nrOfActiveInstances": active}
-        write(run, body, {name: n for name, n in counters.items() if body.variables.get(name) != n}, local=True)
+        counters = zip(_COUNTERS, (total, completed, active), strict=True)
+        write(run, body, {name: n for name, n in counters if body.variables.get(name) != n}, local=True)
 
     def _start_child(self, run: Run, body: Execution, item: Any) -> None:
         child = self.graph.inner[self.id].spawn(run, body, body.data["apart"])
-        own: dict[str, Any] = {}
-        if self.result_name:  # each child has its own, or siblings would overwrite each other's
-            own[self.result_name] = None if (outer := body.lookup(self.result_name)) is MISSING else outer
+        own = self._own_results(run, body) if self.result_names else {}
         if self.loop.element_variable and item is not MISSING:
             own[self.loop.element_variable] = item
         write(run, child, {**own, "loopCounter": body.data["started"]}, local=True)
         body.data["started"] += 1
+
+    def _own_results(self, run: Run, body: Execution) -> dict[str, Any]:
+        """A child has its own copy of what the output element reads, or siblings would overwrite each other's."""
+        outer, exposed = {name: body.lookup(name) for name in self.result_names}, run.step.settings.registry.exposed
+        unset = {name: None for name in outer if name not in exposed}
+        return unset | {name: value for name, value in outer.items() if value is not MISSING}
 
     def child_ended(self, run: Run, execution: Execution, child: Execution) -> None:
         self._collect(run, execution, child)
@@ -158,6 +160,3 @@ class MultiInstanceBody(Body):
             values = [run.step.shared(body.instance, thaw(body.instance, frozen)) for _, frozen in results]
             assign(run, scope_of(body), name, values)
         self.complete(run, body)
-
-
-_COUNTERS = ("nrOfInstances", "nrOfCompletedInstances", "nrOfActiveInstances")

@@ -16,9 +16,11 @@ Note = list[Any]
 
 
 def note_activity(run: Run, execution: Execution) -> None:
-    """The handler of one round of a sequential loop sees that round's item and counter."""
+    """The handler of one round of a sequential loop sees that round's item, counter and result."""
     loop = execution.element.loop
-    names = ("loopCounter", loop.element_variable) if isinstance(loop, MultiInstance) and loop.sequential else ()
+    names: tuple[str | None, ...] = ("loopCounter",) if loop else ()
+    if isinstance(loop, MultiInstance):
+        names = ("loopCounter", loop.element_variable, *loop.results) if loop.sequential else ()
     _note(scope_of(execution), [execution.element.id, _frozen(execution, names), None])
 
 
