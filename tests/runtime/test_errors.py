@@ -72,3 +72,10 @@ def test_another_class_or_a_catch_all_lets_an_exception_through(memory, code):
     with pytest.raises(ExecutionError) as raised:
         catching(memory, code)
     assert isinstance(raised.value.__cause__, json.JSONDecodeError)
+
+
+def test_an_exception_whose_message_is_not_valid_text_is_still_caught(memory):
+    memory.handler("t")(raising(OSError("no file caf\udce9")))
+    catching = boundary("b", "t", '<errorEventDefinition errorRef="e" camunda:errorMessageVariable="why"/>')
+    memory.deploy(model(line(service("t")), catching, declarations='<error id="e" errorCode="OSError"/>'))
+    assert memory.instances.variables(memory.start("main").id) == {"why": "no file caf\\udce9"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bpmnkit import ExecutionError
+from bpmnkit import Engine, ExecutionError, Limits
 from tests.bpmn import line, user_task
 from tests.runtime.support import Running, catch, deploy, element, extensions, mappings, recorded, start, when
 
@@ -90,3 +90,12 @@ def test_a_groovy_listener_is_a_handler_named_after_its_element_and_event(memory
     heard = f'<camunda:executionListener event="end">{script("groovy", "1")}</camunda:executionListener>'
     start(memory, line(element("task", "work", extensions(heard))))
     assert calls == ["work:end"]
+
+
+@pytest.mark.parametrize(
+    ("source", "words"), [("raise TimeoutError('no answer')", "TimeoutError: no answer"), ("while True: pass", "limit")]
+)
+def test_a_python_scripts_own_timeout_is_not_taken_for_the_limit(source, words):
+    script = element("scriptTask", "t", f"<script>{source}</script>", 'scriptFormat="python"')
+    with Engine(limits=Limits(script_seconds=0.5)) as engine, pytest.raises(ExecutionError, match=words):
+        start(engine, line(script))

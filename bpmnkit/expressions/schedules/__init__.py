@@ -76,7 +76,7 @@ def _later(period: Period, now: datetime) -> datetime:
     try:
         return period.after(now)
     except (OverflowError, ValueError):
-        raise ExpressionError("the duration ends outside the years 1 to 9999") from None
+        raise ExpressionError("the time is outside the years 1 to 9999") from None
 
 
 def to_datetime(value: Any, now: datetime) -> datetime:

@@ -54,9 +54,13 @@ def parse_period(text: str) -> Period:
         exact = isodate.parse_duration(f"{sign}PT{clock}") if clock else _NO_TIME
         dated = isodate.parse_duration(calendar, False) if calendar[-1] != "P" else isodate.Duration()
         months = dated.years * 12 + dated.months
-        if months % 1 or abs(months) > 100_000:
+        if months % 1:
             raise ValueError
-    except (ValueError, OverflowError):
+        if abs(months) > 100_000:
+            raise OverflowError
+    except OverflowError:
+        raise ExpressionError(f"the duration '{shorten(text)}' is too long: dates end with the year 9999") from None
+    except ValueError:
         raise ExpressionError(f"'{shorten(text)}' is not an ISO 8601 duration ({_duration_fix(spelling)})") from None
     days = int(dated.tdelta / timedelta(days=1))
     return Period(int(months), days, exact + dated.tdelta - timedelta(days=days))

@@ -156,7 +156,8 @@ class _Run:
 
     def explain(self, error: monty.MontyError) -> Exception:
         cause = error.exception()
-        if isinstance(cause, TimeoutError) or getattr(error, "timed_out", False):
+        is_late = isinstance(cause, TimeoutError) and "limit exceeded" in str(cause)  # a script may raise one too
+        if is_late or getattr(error, "timed_out", False):
             return bindings.out_of_time(self.limits)
         if isinstance(cause, MemoryError):
             return bindings.out_of_memory(self.limits)

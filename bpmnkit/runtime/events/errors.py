@@ -40,7 +40,8 @@ def throw(run: Run, execution: Execution, error: Exception) -> None:
     if isinstance(error, BpmnError):
         found.catch(run, {event.code_variable: error.code, event.message_variable: error.message})
     else:
-        found.catch(run, {event.code_variable: event.code, event.message_variable: str(error)})
+        message = str(error).encode(errors="backslashreplace").decode()  # such as a file's undecodable name
+        found.catch(run, {event.code_variable: event.code, event.message_variable: message})
 
 
 def _matcher(error: Exception) -> Callable[[EventDefinition | None], bool]:
