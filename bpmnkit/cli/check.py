@@ -1,7 +1,7 @@
 """`bpmnkit check`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from enum import StrEnum
 from json import dumps
@@ -38,28 +38,45 @@ def command(
     if json or format is Format.JSON:
         print(dumps(msgspec.to_builtins(problems), indent=2))
     else:
-        for problem in problems:
-            say(*([_annotation(problem)] if format is Format.GITHUB else _lines(problem)))
+        for problem, *repeats in _alike(problems):
+            say(*([_annotation(problem, repeats)] if format is Format.GITHUB else _lines(problem, repeats)))
         print(
             f"{counted(len(found), 'file')}: {counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
         )
     sys.exit(1 if errors else 0)
 
 
-def _lines(problem: Problem) -> Iterator[str]:
+def _alike(problems: list[Problem]) -> Iterable[list[Problem]]:
+    """A file's warnings that differ at most in their example are told once, or they would drown the rest."""
+    groups: dict[object, list[Problem]] = {}
+    for problem in problems:
+        kind = (problem.file, problem.cause.partition(" when ")[0]) if problem.severity == "warning" else problem
+        groups.setdefault(kind, []).append(problem)
+    return groups.values()
+
+
+def _also(repeats: list[Problem]) -> str:
+    places = (" ".join(f"{each.element or ''} (line {each.line or 1})".split()) for each in repeats)
+    return f"also at: {', '.join(dict.fromkeys(places))}"
+
+
+def _lines(problem: Problem, repeats: list[Problem]) -> Iterator[str]:
     place = f"{problem.file}:{problem.line}" if problem.line else problem.file
     yield " ".join(f"{place}: {problem.severity}: {_message(problem)}".splitlines())
     if problem.fix:
         yield "    " + " ".join(f"fix: {problem.fix}".splitlines())
+    if repeats:
+        yield f"    {_also(repeats)}"
 
 
 def _message(problem: Problem) -> str:
     return f"{problem.element}: {problem.cause}" if problem.element else problem.cause
 
 
-def _annotation(problem: Problem) -> str:
+def _annotation(problem: Problem, repeats: list[Problem]) -> str:
     file = _escaped(problem.file).replace(":", "%3A").replace(",", "%2C")
     message = _message(problem) + (f" ({problem.fix})" if problem.fix else "")
+    message += f"\n{_also(repeats)}" if repeats else ""
     return f"::{problem.severity} file={file},line={problem.line or 1}::{_escaped(message)}"
 
 

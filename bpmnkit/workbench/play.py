@@ -22,8 +22,10 @@ from bpmnkit.workbench.scenarios.expectations import is_listening
 from bpmnkit.workbench.scenarios.format import Scenario, Step
 from bpmnkit.workbench.stand_ins import Ask, StandIns
 from bpmnkit.workbench.trail import refs
+from bpmnkit.workbench.wording import counted
 
 MOST_JOBS = 20_000
+MOST_FRAMES = 100  # of one step. Each looks at the whole instance, so the rest of its jobs share one.
 
 
 class Play:
@@ -46,12 +48,15 @@ class Play:
         self._ended: set[str] = set()
         self._chores = Chores(self)
         self._jobs_left = most_jobs
+        self._transactions = 0  # in this step
+        self._unfilmed: dict[Ref, None] = {}
 
     def start(self) -> None:
         self.trail.clear()
         self.bench.clock.time = self._scenario.time or self.bench.start
         if self.attempt("start", self._start):
             self._settle()
+        self._film_the_rest()
 
     def _start(self) -> None:
         scenario, start = (
@@ -72,9 +77,11 @@ class Play:
         if step.verb not in ("wait", "wait-for"):
             if self.attempt(caption, partial(actions.perform, self, step)):
                 self._settle()
+            self._film_the_rest()
             return
         try:
             self._pass_time(actions.deadline(self, step))
+            self._film_the_rest()
             self._film(caption, [])
         except InvalidInput as error:
             self.fault = diagnose(error, None)
@@ -113,7 +120,11 @@ class Play:
         if committed:
             self.instances |= {mark.instance_id: mark.process for mark in marks}
             self._waits = None
-        self._film(caption, taken)
+        self._transactions += 1
+        if self._transactions <= MOST_FRAMES:
+            self._film(caption, taken)
+        else:
+            self._unfilmed |= dict.fromkeys(taken)
 
     def _look(self) -> list[Wait]:
         """Also finds out which instances have ended, and which were called and have not begun yet."""
@@ -136,6 +147,11 @@ class Play:
             self.frames.append(
                 Frame(caption=caption, time=self.now, taken=taken, active=active, variables=self.variables)
             )
+
+    def _film_the_rest(self) -> None:
+        if self._transactions > MOST_FRAMES:
+            self._film(f"and {counted(self._transactions - MOST_FRAMES, 'more job')}", list(self._unfilmed))
+        self._transactions, self._unfilmed = 0, {}
 
     def _settle(self) -> None:
         """Do all that nobody has to ask for."""

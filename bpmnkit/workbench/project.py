@@ -78,6 +78,11 @@ class Project(Names):
     def neighbours(self) -> list[tuple[str, bytes]]:
         return [*self._others, *beside(self.main.name)]
 
+    @property
+    def errors(self) -> list[Problem]:
+        """What stops these files from being deployed. A sketch that is not marked executable has none."""
+        return [problem for file in self.files for problem in file.errors]
+
     def _add_called(self, file: File) -> None:
         for id in (called_id(element) for each in file.model.processes for element in each.elements.values()):
             for found in mentioning(id, self.neighbours) if id and id not in self.processes else ():

@@ -122,3 +122,13 @@ def test_check_starts_without_the_heavy_libraries():
     done = subprocess.run([sys.executable, "-c", code, "check", models.EXPENSE], capture_output=True, text=True)
     assert "0 errors" in done.stdout
     assert {"sqlalchemy", "pydantic", "rich", "yaml"}.isdisjoint(done.stdout.split())
+
+
+def test_a_warning_that_repeats_in_a_file_is_told_once_with_all_its_places(cli):
+    scripts = (f'<scriptTask id="{id}" scriptFormat="groovy"><script>1</script></scriptTask>\n' for id in "abc")
+    Path("m.bpmn").write_bytes(model(line(*scripts)))
+    text = cli("check", "m.bpmn").text
+    assert text.count("'groovy' is not built in") == 1
+    assert "    also at: b (line 2), c (line 3)\n1 file: 0 errors, 3 warnings" in text
+    assert cli("check", "m.bpmn", "--format", "github").text.count("::warning") == 1
+    assert [problem["element"] for problem in json.loads(cli("check", "m.bpmn", "--json").text)] == ["a", "b", "c"]

@@ -12,9 +12,11 @@ from bpmnkit.workbench.scenarios.durations import later
 from bpmnkit.workbench.scenarios.expectations import is_same
 from bpmnkit.workbench.scenarios.format import Scenario
 from bpmnkit.workbench.scenarios.reading import read_suite
+from bpmnkit.workbench.scenarios.running import run_scenario
 from bpmnkit.workbench.scenarios.writing import suite_text
 from tests.bpmn import flows, job, line, model, service, timer, user_task
 from tests.conftest import ROOT
+from tests.runtime.support import ASYNC, each
 from tests.workbench import models
 
 EXPENSE = models.EXPENSE.read_bytes()
@@ -308,3 +310,26 @@ def test_signals_escalations_and_conditions_are_steps_too(play):
     """
     code, text = play(content, scenario)
     assert code == 0, text
+
+
+def test_a_model_that_cannot_be_deployed_passes_only_as_a_declared_draft(play, cli):
+    broken = model(line(f'<intermediateCatchEvent id="t">{timer("soon")}</intermediateCatchEvent>'))
+    code, text = play(broken, "expect: {waiting: t}")
+    assert code == 1
+    assert "the model cannot be deployed" in text
+    assert "'soon' is not" in text
+    assert play(broken, "draft: true\nexpect: {waiting: t}").code == 0
+    assert play(broken.replace(b'isExecutable="true"', b'isExecutable="false"'), "expect: {waiting: t}").code == 0
+
+    Path("m.bpmn").write_bytes(broken)
+    cli("run", "m.bpmn", "--auto", "--save", "saved.scenarios.yaml")
+    assert cli("test", "saved.scenarios.yaml").code == 0
+
+
+def test_the_many_jobs_of_one_step_share_a_frame(tmp_path):
+    (tmp_path / "m.bpmn").write_bytes(model(line(service("t", body=each(ASYNC)), user_task("after"))))
+    scenario = Scenario(variables={"items": list(range(150))})
+    frames = run_scenario(Project(tmp_path / "m.bpmn"), scenario).run.frames
+    assert (len(frames), frames[-1].caption) == (101, "and 51 more jobs")
+    assert [id for _, id in frames[-1].taken] == ["t", "t-after", "after"]
+    assert [id for _, id in frames[-1].active] == ["after"]

@@ -59,6 +59,7 @@ class Step(Struct, frozen=True, kw_only=True):
 class Scenario(Struct, frozen=True, kw_only=True):
     name: str = "A play"
     process: str | None = None
+    draft: bool = False  # it may pass although the model has errors
     start: ElementId | None = None
     time: datetime | None = None
     business_key: str | None = None

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from bpmnkit.diagram.report import Run
-from bpmnkit.errors import BpmnkitError
+from bpmnkit.errors import BpmnkitError, ModelError
 from bpmnkit.workbench import actions, trail
 from bpmnkit.workbench.bench import Bench
 from bpmnkit.workbench.faults import Fault
@@ -25,16 +25,23 @@ class Outcome(NamedTuple):
 
 
 def run_scenario(project: Project, scenario: Scenario, app: "Engine | None" = None, filming: bool = True) -> Outcome:
+    if project.errors and not scenario.draft:
+        advice = "To play it as it is, add `draft: true` to the scenario."
+        return _unplayed(scenario, f"the model cannot be deployed:\n{ModelError(project.errors)}\n{advice}")
     try:
         bench = Bench(project, keys=standing_in(scenario), app=app, filming=filming)
     except BpmnkitError as error:
-        return Outcome(Run(name=scenario.name, passed=False, failure=str(error)), (), scenario.line)
+        return _unplayed(scenario, str(error))
     with bench:
         play = Play(bench, scenario, most_jobs=MOST_JOBS)
         lines, line = _play(play, scenario)
         failure = "\n".join([*lines, *background(play)]) if lines else None
         run = Run(name=scenario.name, passed=not lines, frames=play.frames, failure=failure)
         return Outcome(run, set(trail.refs(play.trail.kept)), line, play.fault)
+
+
+def _unplayed(scenario: Scenario, reason: str) -> Outcome:
+    return Outcome(Run(name=scenario.name, passed=False, failure=reason), (), scenario.line)
 
 
 def standing_in(scenario: Scenario) -> list[str]:

@@ -76,6 +76,7 @@ def _scenario(project: Project, scenario: Scenario) -> _Block:
     return _filled(
         name=scenario.name,
         process=scenario.process if several else None,
+        draft=bool(project.errors) or None,
         start=scenario.start and project.label(scenario.start),
         time=scenario.time and scenario.time.isoformat(),
         business_key=scenario.business_key,
