@@ -123,7 +123,7 @@ def as_variables(result: Any) -> Mapping[str, Any] | None:
     if isinstance(result, Mapping):
         return result
     if hasattr(type(result), "__pydantic_serializer__"):
-        return result.model_dump()  # type: ignore[no-any-return]
+        return dict(result.model_dump())
     if dataclasses.is_dataclass(result):
         return {field.name: getattr(result, field.name) for field in dataclasses.fields(result)}
     return None

@@ -15,7 +15,8 @@ class Interpreter(Run):
 
     def graph(self, definition: Definition) -> Graph:
         cache = definition.__dict__
-        return cache.get("graph") or cache.setdefault("graph", plan(definition))  # type: ignore[no-any-return]
+        graph: Graph = cache.get("graph") or cache.setdefault("graph", plan(definition))
+        return graph
 
     def notify(self) -> None:
         conditions.notify(self)

@@ -21,9 +21,9 @@ class Entry(Struct, frozen=True):
     def __getitem__(self, key: str | int) -> "Entry":
         """A key that is absent gives an entry that is false."""
         lines = self.document.lines.get(id(self.data), {})
-        data = self.data[key] if key in lines else None
+        data: Any = self.data[key] if key in lines else None
         is_member = isinstance(key, int) and isinstance(data, dict) and data.get("id") is not None
-        return Entry(data, lines.get(key, self.line), str(data["id"]).strip() if is_member else self.id, self.document)  # type: ignore[index]
+        return Entry(data, lines.get(key, self.line), str(data["id"]).strip() if is_member else self.id, self.document)
 
     def items(self) -> "list[Entry]":
         """The members of a list. A single value is a list of one."""

@@ -172,14 +172,14 @@ def _names(decisions: Iterable[Decision]) -> set[str]:
 
 
 def _grouped(decisions: list[Decision]) -> list[tuple[Decision, ...]]:
-    groups: list[tuple[set[str], tuple[Decision, ...]]] = []
+    groups: list[tuple[set[str], list[Decision]]] = []
     for decision in decisions:
-        names, members = _names([decision]), (decision,)
+        names, members = _names([decision]), [decision]
         for group in [group for group in groups if group[0] & names]:
             groups.remove(group)
-            names, members = names | group[0], (*group[1], *members)  # type: ignore[assignment]
+            names, members = names | group[0], group[1] + members
         groups.append((names, members))
-    return [members for _, members in groups]
+    return [tuple(members) for _, members in groups]
 
 
 def _solve(group: tuple[Decision, ...], domains: dict[Path, list[Any]]) -> list[Values]:
