@@ -78,9 +78,13 @@ def _attempt(store: Store, held: Held, suspensions: frozenset[str]) -> None:
         observer.conflict()
     # Steps of one family that lost to each other would only race again, so they take turns. Not for long,
     # and not while holding a transaction: the one whose turn it is may be in a slow handler, or need its lock.
-    patience = 0 if held.work.transaction else 0.25
-    with store.locks.hold(next(iter(held.work.versions), job.id), patience):
+    family = next(iter(held.work.versions), job.id)
+    has_turn = store.locks.acquire(family, patience=0 if held.work.transaction else 0.25)
+    try:
         store.finish(held.work.again(), partial(_replay, held=held, suspensions=suspensions))
+    finally:
+        if has_turn:
+            store.locks.release(family)
     held.stored = True
 
 

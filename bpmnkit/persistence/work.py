@@ -31,12 +31,13 @@ _locks_taken: WeakKeyDictionary[sa.RootTransaction, int] = WeakKeyDictionary()
 class Work(Step):
     job_id: str | None = None  # the job that this step finishes, whose row it removes under the job's lease
     transaction: Transaction | None = None  # open once a handler has asked for the connection
+    drafts: dict[str, Any] | None = None  # the user tasks that this step changes
     sending = False
     outbox_keys: set[str] | None = None
     receiving: list[tuple[Execution, Wait]] | None = None  # the waits that look in the inbox after the commit
     _began: sa.RootTransaction | None = None
     _ending: ExitStack | None = None
-    _held: ExitStack | None = None
+    _held: tuple[str, ...] = ()
 
     def __init__(self, store: "Store", user: str | None = None) -> None:
         super().__init__(store.settings, store.time(), user)
@@ -91,20 +92,21 @@ class Work(Step):
 
     def hold(self, key: str) -> None:
         """Until this attempt ends, keep this process's other callers from the same thing, such as one wait."""
-        self._held = self._held or ExitStack()
-        if not self.joined:
-            self._held.enter_context(self.store.locks.hold(key))
+        joined = self.joined
+        # In a caller's transaction, the holder may be waiting for rows that this one has already.
+        if self.store.locks.acquire(key, patience=2 if joined else 60):
+            self._held += (key,)
+        if not joined:
             return
-        # The holder may be waiting for rows that the caller's transaction has already.
-        self._held.enter_context(self.store.locks.hold(key, patience=2))
         with self.db.transaction() as transaction:  # only the database's lock lasts until the caller commits
             if (root := transaction.connection.get_transaction()) and _locks_taken.setdefault(root, 0) < _MOST_LOCKS:
                 _locks_taken[root] += 1
                 transaction.lock(key)
 
     def release(self) -> None:
-        if self._held is not None:
-            self._held.close()
+        held, self._held = self._held, ()
+        for key in held:
+            self.store.locks.release(key)
 
     # A handler's own writes
 

@@ -1,7 +1,6 @@
 """What an engine knows about tasks: the application's rules, and the tasks that running steps are changing."""
 
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -28,7 +27,6 @@ class Desk:
         self.terms: dict[Selector, Terms] = {}
         self.escalations: dict[Selector, tuple[Level, ...]] = {}
         self.subscribers: dict[str, frozenset[str]] = {}  # the types of event, by outbox topic
-        self.drafts: WeakKeyDictionary[Work, dict[str, Draft]] = WeakKeyDictionary()
 
     def access(self, task: Task, who: Who, now: int) -> Access:
         return Access(self.policy, self.contracts.get(task.type, {}), task, who, now)
@@ -37,16 +35,19 @@ class Desk:
         terms = _first(self.terms, task)
         return terms and replace(terms, levels=_first(self.escalations, task) or ())
 
-    def drafts_of(self, work: Work) -> dict[str, Draft]:
-        return self.drafts.setdefault(work, {})
-
     def draft(self, work: Work, id: str) -> Draft:
         """A stored task, for this step to change."""
-        drafts = self.drafts_of(work)
+        drafts = drafts_of(work)
         if id not in drafts:
             task, snapshot = rows.read(work.db, id)
             drafts[id] = Draft(task, snapshot=snapshot)
         return drafts[id]
+
+
+def drafts_of(work: Work) -> dict[str, Draft]:
+    if work.drafts is None:
+        work.drafts = {}
+    return work.drafts
 
 
 def _first(rules: dict[Selector, T], task: TaskState) -> T | None:

@@ -9,7 +9,7 @@ from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Execution, Wait
 from bpmnkit.runtime.step import Closed, Opened, Stale
 from bpmnkit.tasks import audit, events, lifecycle, obligations, receipts, rows
-from bpmnkit.tasks.desk import Desk
+from bpmnkit.tasks.desk import Desk, drafts_of
 from bpmnkit.tasks.draft import Draft
 from bpmnkit.tasks.state import OPEN, SlaState, TaskState
 
@@ -29,7 +29,7 @@ class TaskKeeper:
             wait.id, instance.id, instance.root_id, execution.segment, definition.id, wait.element, work.at,
             new.restricted, new.inputs,
         )  # fmt: skip
-        draft = desk.drafts_of(work)[task.id] = Draft(task, new=True)
+        draft = drafts_of(work)[task.id] = Draft(task, new=True)
         draft.take(work.tasks.pop(task.id, new.data))
         task.by_command = task.type in desk.contracts
         if desk.terms and (terms := desk.terms_for(task)):
@@ -54,7 +54,7 @@ class TaskKeeper:
 
     def _closing(self, work: Work, id: str) -> Draft | None:
         """All the tasks that this step closes are read at once. A row that is lost must not block its instance."""
-        drafts = self.desk.drafts_of(work)
+        drafts = drafts_of(work)
         if id not in drafts:
             ids = [id for id, closed in work.closed.items() if closed.wait.kind == "task" and id not in drafts]
             drafts.update({task.id: Draft(task) for task in rows.read_many(work.db, ids)})
@@ -76,7 +76,7 @@ class TaskKeeper:
         return draft.data()
 
     def seal(self, work: Work) -> None:
-        drafts = self.desk.drafts.pop(work, None)
+        drafts, work.drafts = work.drafts, None
         for draft in drafts.values() if drafts else ():
             draft.take_from_listeners(work.tasks.get(draft.task.id), work.user)
             if draft.notes:

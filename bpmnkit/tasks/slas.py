@@ -16,7 +16,7 @@ from bpmnkit.tasks import obligations, rows, search
 from bpmnkit.tasks.access import Who
 from bpmnkit.tasks.audit import Facts
 from bpmnkit.tasks.calendars import Calendar
-from bpmnkit.tasks.desk import Desk
+from bpmnkit.tasks.desk import Desk, drafts_of
 from bpmnkit.tasks.draft import Draft
 from bpmnkit.tasks.filters import Filters, Names, Position, Search
 from bpmnkit.tasks.reading import TaskReader
@@ -115,7 +115,7 @@ class Slas:
         return changed
 
     def _recalculate(self, ids: builtins.list[str], reason: str, work: Work) -> int:
-        drafts, changed = self._desk.drafts_of(work), 0
+        drafts, changed = drafts_of(work), 0
         for task in rows.read_many(work.db, ids):
             draft = drafts[task.id] = Draft(task)
             obligations.catch_up(draft, work.at)

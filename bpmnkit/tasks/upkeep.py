@@ -19,7 +19,7 @@ from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Execution, Instance, Wait
 from bpmnkit.runtime.step import Opened, Stale
 from bpmnkit.tasks import audit, keeper, lifecycle, queues, rows
-from bpmnkit.tasks.desk import Desk
+from bpmnkit.tasks.desk import Desk, drafts_of
 from bpmnkit.tasks.draft import Draft
 from bpmnkit.tasks.state import OPEN, TaskState, dump, load
 
@@ -116,7 +116,7 @@ def _desk(store: Store) -> Desk:
 
 
 def _mended(work: Work, task: TaskState, waiting: tuple[Execution, Wait] | None) -> Draft:
-    draft = _desk(work.store).drafts_of(work)[task.id] = Draft(task)
+    draft = drafts_of(work)[task.id] = Draft(task)
     draft.whole = True
     if waiting is None and task.status in OPEN:
         lifecycle.end(task, "cancelled", "its instance does not wait for it", work.user, work.at)
