@@ -35,8 +35,9 @@ from bpmnkit.services.definitions import Definitions
 from bpmnkit.services.external import External
 from bpmnkit.services.history import History
 from bpmnkit.services.inbox import TTL, Inbox, InboxMessage, publish
-from bpmnkit.services.instances import Instances, record_of
+from bpmnkit.services.instances import Instances, element_ids, record_of
 from bpmnkit.services.jobs import LEASE, Incidents, Jobs
+from bpmnkit.type_checks import check_type
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -61,6 +62,9 @@ class Engine(Bindings):
         limits: Limits | None = None,
     ) -> None:
         super().__init__()
+        check_type("limits", limits, Limits, type(None))
+        if clock is not None and not callable(getattr(clock, "now", None)):
+            raise InvalidInput("clock must have a method now(), as bpmnkit.testing.ManualClock has")
         settings = Settings(self._registry, limits or Limits(), zone(timezone), history)
         pool = Pool(database)
         try:
@@ -96,8 +100,8 @@ class Engine(Bindings):
 
     @property
     def has_application(self) -> bool:
-        """Whether an engine with handlers has run jobs on this store, so that one without them should not."""
-        return flags.is_set(self._store.db, flags.APPLICATION)
+        """Whether an engine with handlers or task rules uses this store, so that one without should not run jobs."""
+        return any(flags.is_set(self._store.db, flag) for flag in (flags.APPLICATION, tasks.application.RULES))
 
     @property
     def timezone(self) -> tzinfo:
@@ -179,6 +183,8 @@ class Engine(Bindings):
         if business_key is not None or started_by is not None:
             check_key("business_key", business_key)
             check_key("started_by", started_by)
+        if before != ():
+            before = element_ids("before", before)
 
         def step(work: Work) -> records.Instance:
             definition = work.find_definition(process, version=version)

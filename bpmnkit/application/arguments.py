@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from bpmnkit.checks import span_micros
 from bpmnkit.errors import InvalidInput
+from bpmnkit.type_checks import check_type
 
 
 def lease_seconds(lease: timedelta) -> float:
@@ -23,6 +24,7 @@ def timeout_seconds(timeout: timedelta) -> float:
 
 
 def zone(timezone: str | tzinfo) -> tzinfo:
+    check_type("timezone", timezone, str, tzinfo)
     if isinstance(timezone, tzinfo):
         return timezone
     try:

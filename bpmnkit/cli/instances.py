@@ -62,9 +62,9 @@ def set_(
 
 
 @command.verb
-def trigger(session: Session, id: Id, element: str, var: Vars = None) -> None:
+def trigger(session: Session, signed: Signature, id: Id, element: str, var: Vars = None) -> None:
     """Continue a receive task, or a message or signal event, as if its event had come."""
-    session.engine.instances.trigger(id, element, parse_variables(var))
+    session.engine.instances.trigger(id, element, parse_variables(var), **signed.given())
     _tell_where(session, id)
 
 

@@ -1,6 +1,7 @@
 """The groups of options that the operating commands share, and reading what people type into them."""
 
 import getpass
+import os
 import re
 import sys
 from contextlib import suppress
@@ -86,9 +87,14 @@ class Signature(Options):
     reason: Reason = None
 
     def given(self) -> dict[str, Any]:
-        with suppress(KeyError, OSError):  # a container's user may have no name
-            self.actor = self.actor or getpass.getuser()
-        return vars(self)
+        return {"actor": self.actor or operator(), "reason": self.reason}
+
+
+def operator() -> str | None:
+    """Who is at the keyboard."""
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        return os.environ.get("BPMNKIT_ACTOR") or getpass.getuser()
+    return None
 
 
 @dataclass

@@ -14,7 +14,8 @@ from typer.core import TyperGroup
 from bpmnkit.cli import output
 from bpmnkit.cli.common import Db, Json, load_app, plain
 from bpmnkit.cli.options import Options, read_ids
-from bpmnkit.errors import Conflict, ExecutionError, InvalidInput, NotFound, StoreError
+from bpmnkit.errors import Conflict, ExecutionError, InvalidInput, MissingHandler, NotFound, StoreError
+from bpmnkit.expressions.errors import UnknownVariable
 from bpmnkit.workbench.wording import counted
 
 if TYPE_CHECKING:
@@ -62,7 +63,9 @@ class Session(Options):
 
         if not self.may_create and db.version(url) is None:
             output.note("note: this database held no bpmnkit store, so an empty one was set up")
-        return Engine(url)
+        engine = Engine(url)
+        engine.tasks.respect_application()
+        return engine
 
     def _application(self, app: str) -> "Engine":
         from bpmnkit import db
@@ -112,7 +115,9 @@ class Session(Options):
         except ExecutionError as error:
             if self.app:
                 raise
-            raise ExecutionError(f"{error}\nThe step was undone. If it needs your handlers, pass --app.") from error
+            needs_code = isinstance(error, MissingHandler) or isinstance(error.__cause__, UnknownVariable)
+            advice = " If it needs your handlers, pass --app." * needs_code
+            raise ExecutionError(f"{error}\nThe step was undone.{advice}") from error
         finally:
             if "engine" in vars(self):
                 self.engine.close()

@@ -18,6 +18,7 @@ from bpmnkit.cli.options import (
     Signature,
     deployed,
     filter_option,
+    operator,
     word,
 )
 from bpmnkit.cli.session import Group, Page, Session
@@ -45,6 +46,10 @@ class Person(Options):
         if self.group and not self.user:
             raise InvalidInput("--group needs --user")
         return Actor(self.user, self.group) if self.user and self.group else self.user
+
+    def given(self) -> dict[str, Any]:
+        """The trail names the user for whom this was done, so the correlation id says who typed it."""
+        return {"actor": self.actor(), "correlation_id": f"cli:{operator() or ''}"}
 
 
 @command.verb
@@ -80,21 +85,21 @@ def show(session: Session, id: Id) -> None:
 @command.verb
 def audit(session: Session, id: Id) -> None:
     """A task's audit trail, which outlasts the task."""
-    session.table(session.engine.tasks.audit(id), "at action actor reason denied after")
+    session.table(session.engine.tasks.audit(id), "at action actor correlation_id reason denied after")
 
 
 @command.verb
 def claim(session: Session, person: Person, id: Id) -> None:
     """Claim a task for --user."""
-    if (actor := person.actor()) is None:
+    if person.actor() is None:
         raise InvalidInput("name who claims it with --user")
-    _tell(session, session.engine.tasks.claim(id, actor))
+    _tell(session, session.engine.tasks.claim(id, **person.given()))
 
 
 @command.verb
 def unclaim(session: Session, person: Person, id: Id, reason: Reason = None) -> None:
     """Offer a claimed task to its candidates again."""
-    _tell(session, session.engine.tasks.unclaim(id, person.actor(), reason=reason))
+    _tell(session, session.engine.tasks.unclaim(id, reason=reason, **person.given()))
 
 
 @command.verb
@@ -115,7 +120,7 @@ def complete(
 ) -> None:
     """Complete a task, and run its instance until it waits or ends."""
     tasks, variables = session.engine.tasks, parse_variables(var)
-    given: dict[str, Any] = {"actor": person.actor(), "reason": reason, "evidence": evidence or ()}
+    given = person.given() | {"reason": reason, "evidence": evidence or ()}
     _tell(
         session, tasks.command(id, command, variables, **given) if command else tasks.complete(id, variables, **given)
     )

@@ -31,11 +31,15 @@ class Act:
         self.user = checked_user(actor)
         self.reason = checked_text("reason", reason)
 
+    @property
+    def is_signed(self) -> bool:
+        return bool(self.user or self.reason)
+
     def note(self, work: Work, on: Instance | str | None, element_id: str | None = None, **details: Any) -> None:
         """In an instance's history, or without one in the log of operations."""
         if on is None:
             self.log(work, **details, element_id=element_id)
-        elif work.settings.history or self.user or self.reason:  # what someone has signed is always kept
+        elif work.settings.history or self.is_signed:  # what someone has signed is always kept
             facts = Packed(encode("details", {**details, "reason": self.reason}, work.settings.limits))
             event = ("operation", element_id, None, self.action, facts)
             if isinstance(on, Instance) and on.log is not None:

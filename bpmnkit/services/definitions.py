@@ -60,6 +60,7 @@ class Definitions:
 
     def graph(self, id: str) -> Process:
         """The compiled process."""
+        check_key("the definition's id", id, optional=False)
         catalog = self._store.catalog
         return catalog.get(self._store.db, id if id in catalog.compiled else self.get(id).id).process
 
@@ -116,7 +117,7 @@ class Definitions:
             transaction.lock("deploy")  # a new version takes over the flag of the one before
             transaction.execute(definitions.update().where(*chosen).values(suspended=suspended))
             (suspension.park_all if suspended else suspension.wake_all)(transaction, *starts)
-            act.log(work, process=named.process, version=version, instances=instances)
+            act.log(work, process=named.process, version=version, instances=bool(instances))
         if instances:
             theirs = listing.of_process(_i.definition_id, named.process, version)
             rows = self._store.db.select(sa.select(_i.id).where(*theirs, _ACTIVE, _i.suspended != suspended))

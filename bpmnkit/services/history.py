@@ -24,6 +24,7 @@ from bpmnkit.services.instance_search import Filters, Search, of_instance
 from bpmnkit.services.timeline import TYPES, Timeline
 from bpmnkit.tasks import upkeep
 from bpmnkit.tasks.access import Who
+from bpmnkit.type_checks import check_type
 
 
 class History:
@@ -70,6 +71,9 @@ class History:
         """
         from bpmnkit.services.export import FORMATS
 
+        check_key("format", format)
+        if not hasattr(file, "write"):
+            check_type("file", file, str, Path)
         if format is None:
             format = Path(file).suffix[1:] if isinstance(file, str | Path) else "csv"
         listing.one_of("format", format := format.lower(), tuple(FORMATS))
@@ -98,7 +102,7 @@ class History:
         total, done = purge.count() if dry_run or progress else 0, 0
         if dry_run:
             return total
-        if age is not None or audit_age is not None or act.user or act.reason:  # first, as it may be cut short
+        if age is not None or audit_age is not None or act.is_signed:  # first, as it may be cut short
             asked = {"older_than": older_than, "audit_older_than": audit_older_than, "process": process}
             store.run(lambda work: act.log(work, **asked))
         for count in purge.steps():

@@ -20,7 +20,9 @@ from bpmnkit.services import pausing
 from bpmnkit.services.acts import Act, Progress
 from bpmnkit.services.instance_search import Filters, Search, checked_ids
 from bpmnkit.services.migration import Migrator
+from bpmnkit.services.triggers import Triggers
 from bpmnkit.tasks.access import Who
+from bpmnkit.type_checks import listed
 
 _i = instances.c
 _FIELDS = (
@@ -93,6 +95,7 @@ class Instances:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._triggers = Triggers()
 
     # Finding
 
@@ -144,20 +147,26 @@ class Instances:
 
     # Moving on
 
-    def trigger(self, id: str, element_id: str, variables: Mapping[str, Any] | None = None) -> None:
+    def trigger(
+        self, id: str, element_id: str, variables: Mapping[str, Any] | None = None, *, actor: Who = None,
+        reason: str | None = None,
+    ) -> None:  # fmt: skip
         """Continue the oldest wait at a receive task or a message or signal event, as if its event had come."""
+        check_key("element_id", element_id, optional=False)
+        act = Act("trigger", actor, reason)
 
         def step(work: Work) -> None:
             work.hold(f"{id} {element_id}")
-            waits = open_waits(work, work.active(_checked(id)))
-            for execution, wait in waits:
-                if wait.element == element_id and wait.kind in ("receive", "message", "signal"):
-                    runtime.resume(work, execution, wait, variables)
-                    return
-            places = ", ".join(dict.fromkeys(f"{wait.element} ({wait.kind})" for _, wait in waits))
+            instance = work.active(_checked(id))
+            if found := self._triggers.oldest(work, instance, element_id):
+                if act.is_signed:
+                    act.note(work, instance, element_id)
+                runtime.resume(work, *found, variables)
+                return
+            places = ", ".join(dict.fromkeys(f"{w.element} ({w.kind})" for _, w in open_waits(work, instance)))
             raise NotFound(f"instance {id} waits for no event at {element_id!r}; it waits at {places}")
 
-        self._store.run(step)
+        self._store.run(step, act.user)
 
     def set_variables(
         self, id: str, variables: Mapping[str, Any], *, element_id: str | None = None, actor: Who = None,
@@ -168,7 +177,7 @@ class Instances:
 
         def step(work: Work) -> None:
             instance = work.active(_checked(id))
-            if act.user or act.reason:  # else the history's record of each variable says it all
+            if act.is_signed:  # else the history's record of each variable says it all
                 act.note(work, instance, element_id)
             runtime.set_variables(work, _scope(work, instance, element_id), variables)
 
@@ -182,13 +191,14 @@ class Instances:
 
         An instance that is left with no token is cancelled.
         """
+        cancel, start_before = element_ids("cancel", cancel), element_ids("start_before", start_before)
         if not (cancel or start_before or variables):
             raise InvalidInput("name elements to cancel or to start before")
         act = Act("modify", actor, reason)
 
         def step(work: Work) -> records.Instance:
             instance = work.active(_checked(id))
-            act.note(work, instance, cancel=builtins.list(cancel), start_before=builtins.list(start_before))
+            act.note(work, instance, cancel=cancel, start_before=start_before)
             runtime.modify(work, instance, cancel, start_before, variables)
             return record_of(work, instance)
 
@@ -202,7 +212,7 @@ class Instances:
 
         Each moves wholly or not at all, and the result names those that could not. The same call resumes a batch.
         """
-        migrator = Migrator(self._store, to_version, mapping or {}, dry_run, Act("migrate", actor, reason))
+        migrator = Migrator(self._store, to_version, mapping or {}, bool(dry_run), Act("migrate", actor, reason))
         return migrator.run(checked_ids(ids), progress)
 
     # Stopping
@@ -237,6 +247,13 @@ class Instances:
 def _checked(id: str) -> str:
     check_key("the instance's id", id, optional=False)
     return id
+
+
+def element_ids(what: str, given: Iterable[str] | None) -> list[str]:
+    ids = [] if given is None else listed(what, given)
+    for id in ids:
+        check_key(f"an element's id in {what}", id, optional=False)
+    return ids
 
 
 def _scope(work: Work, instance: Instance, element_id: str | None) -> Execution:

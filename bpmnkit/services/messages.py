@@ -1,20 +1,50 @@
 """Delivering a message to those who wait for it now."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
-from bpmnkit import runtime
+import sqlalchemy as sa
+
+from bpmnkit import model, runtime
 from bpmnkit.errors import Conflict, NotFound
+from bpmnkit.expressions.errors import suggestion
 from bpmnkit.persistence.receivers import Message, receivers, start_event
+from bpmnkit.persistence.sql import Query, param
+from bpmnkit.persistence.tables.core import subscriptions
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Instance, Subscription
 
 __all__ = ["Message", "deliver_all", "deliver_one", "deliver_to_one_of"]
 
+_name = subscriptions.c.name
+_NEIGHBOURS = Query(
+    sa.select(
+        sa.select(sa.func.max(_name)).where(_name < param("name")).scalar_subquery(),
+        sa.select(sa.func.min(_name)).where(_name >= param("name")).scalar_subquery(),
+    ),
+    "name",
+)
+
 
 def deliver_one(work: Work, message: Message) -> Instance:
     if reached := deliver_to_one_of(work, message, receivers(work, message)):
         return reached
-    raise NotFound(f"nothing waits for {message}; `publish` keeps a message until its receiver waits")
+    hint = _spelling(work, message.name)
+    raise NotFound(f"nothing waits for {message}{hint}; `publish` keeps a message until its receiver waits")
+
+
+def _spelling(work: Work, name: str) -> str:
+    """From the models in memory, and the name's neighbours in the index: reading every wait would cost too much."""
+    known = {known for definition in list(work.store.catalog.compiled.values()) for known in _names(definition.process)}
+    if name not in known:
+        known.update(filter(None, work.db.rows(_NEIGHBOURS, name)[0]))
+    return "" if name in known else suggestion(name, known)
+
+
+@lru_cache(maxsize=4096)
+def _names(process: model.Process) -> set[str]:
+    events = (element.event for element in process.elements.values())
+    return {event.name.text for event in events if isinstance(event, model.Message) and event.name}
 
 
 def deliver_to_one_of(work: Work, message: Message, found: Iterator[Subscription]) -> Instance | None:

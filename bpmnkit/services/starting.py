@@ -13,6 +13,7 @@ from bpmnkit.persistence.sql import Insert, Query, param
 from bpmnkit.persistence.tables.core import starts
 from bpmnkit.persistence.work import Work
 from bpmnkit.services.instances import Instances
+from bpmnkit.type_checks import listed
 
 T = TypeVar("T")
 
@@ -40,9 +41,10 @@ def once(process: str, key: str, start: Callable[[Work], records.Instance]) -> C
 
 
 def paired(variables: Iterable[T], business_keys: Iterable[str | None] | None) -> list[tuple[T, str | None]]:
+    each = listed("the sets of variables", variables)
     if business_keys is None:
-        return [(one, None) for one in variables]
-    each, keys = list(variables), [business_keys] if isinstance(business_keys, str) else list(business_keys)
+        return [(one, None) for one in each]
+    keys = [business_keys] if isinstance(business_keys, str) else listed("business_keys", business_keys)
     if len(each) != len(keys):
         raise InvalidInput(f"there are {len(keys):,} business keys for {len(each):,} sets of variables")
     for key in keys:

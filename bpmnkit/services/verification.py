@@ -25,6 +25,7 @@ from bpmnkit.services.acts import Act, Progress
 from bpmnkit.services.definitions import Definitions
 from bpmnkit.services.instances import open_waits
 from bpmnkit.tasks import upkeep
+from bpmnkit.tasks.application import RulesMissing
 from bpmnkit.tasks.state import dump
 
 _PAGE = 500
@@ -76,6 +77,8 @@ class Verification:
                 if self._repair
                 else store.read(look)
             )
+        except RulesMissing:
+            raise
         except (DecodeError, LookupError, BpmnkitError) as error:
             if not store.db.rows(instance_rows.READ_VERSION, id):  # it was purged since; an outage ends the run here
                 return []

@@ -10,8 +10,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from msgspec import Struct, field
 from msgspec.structs import force_setattr
 
+from bpmnkit.checks import check_key
 from bpmnkit.clock import to_datetime, to_micros
 from bpmnkit.errors import InvalidInput
+from bpmnkit.type_checks import check_type, listed
 
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _HOURS = re.compile(r"(\d\d?):([0-5]\d)\s*-\s*(\d\d?):([0-5]\d)")
@@ -33,9 +35,13 @@ class Calendar(Struct, frozen=True, omit_defaults=True):
     closed: Sequence[date] = ()
 
     def __post_init__(self) -> None:
-        if not isinstance(self.hours, Mapping):
+        check_type("a calendar's zone", self.zone, str)
+        check_key("country", self.country)
+        check_key("subdivision", self.subdivision)
+        if not isinstance(self.hours, Mapping) or not all(isinstance(t, str) for p in self.hours.items() for t in p):
             raise InvalidInput('the hours of a calendar are written like {"mon-fri": "09:00-17:00"}')
-        force_setattr(self, "closed", tuple(map(_day, self.closed)))
+        force_setattr(self, "hours", dict(self.hours))
+        force_setattr(self, "closed", tuple(map(_day, listed("closed", self.closed))))
 
     def after(self, start: int, working: int) -> int:
         """The moment at which so much working time has passed."""

@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bpmnkit.actor import Actor
+from bpmnkit.checks import check_key
+from bpmnkit.errors import InvalidInput
 from bpmnkit.tasks.records import Task
 from bpmnkit.tasks.submissions import refusal
 
@@ -42,6 +44,11 @@ class Command:
     """Values to submit beside the payload's fields, or a function that returns all that is submitted."""
     hook: Callable[[Decision, sa.Connection], object] | None = None
     """Makes the application's own writes, which commit with the task or not at all."""
+
+    def __post_init__(self) -> None:
+        check_key("a command's name", self.name, optional=False)
+        if not (isinstance(self.payload, type) and issubclass(self.payload, BaseModel)):
+            raise InvalidInput(f"the payload of {self.name!r} must be a pydantic model class, not {self.payload!r}")
 
     def admits(self, actor: Actor, task: Task) -> bool:
         groups = {self.groups} if isinstance(self.groups, str) else set(self.groups)

@@ -10,13 +10,16 @@ from bpmnkit.clock import to_datetime
 from bpmnkit.errors import InvalidInput, NotFound
 from bpmnkit.ids import new_id
 from bpmnkit.jobs import outbox
+from bpmnkit.persistence import flags
 from bpmnkit.persistence.listing import one_of
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
+from bpmnkit.tasks import application
 from bpmnkit.tasks.audit import Note
 from bpmnkit.tasks.desk import Desk
 from bpmnkit.tasks.draft import Draft
 from bpmnkit.tasks.records import Task, TaskEvent, task_record
+from bpmnkit.type_checks import listed
 
 _DEADLINES = ("overdue", "sla_warned", "sla_breached", "sla_escalated")
 TYPES = tuple(
@@ -30,9 +33,12 @@ def subscribe(
     check_key("a subscriber's name", name, optional=False)
     if _topic(name) in desk.subscribers:
         raise InvalidInput(f"there is a subscriber named {name!r} already; pass another name")
-    chosen = [types] if isinstance(types, str) else types
+    if not callable(function):
+        raise InvalidInput(f"the subscriber {name!r} must be a function")
+    chosen = [types] if isinstance(types, str) else listed("types", types)
     for type in chosen:
         one_of("an event's type", type, TYPES)
+    flags.ensure(store.db, application.RULES)
     outbox.add_relay(store, _topic(name), lambda message: function(TaskEvent.model_validate(message.payload)))
     desk.subscribers[_topic(name)] = frozenset(chosen or TYPES)
 

@@ -8,6 +8,7 @@ active, paused, breached --waive--> waived
 
 from msgspec.structs import replace
 
+from bpmnkit.checks import span_micros
 from bpmnkit.clock import MICROSECOND
 from bpmnkit.tasks.draft import Draft
 from bpmnkit.tasks.state import OPEN, SlaState, TaskState, Terms
@@ -36,7 +37,8 @@ def resumed(sla: SlaState, start: int, now: int) -> SlaState:
 
 
 def extended(sla: SlaState, start: int, now: int, by: int) -> SlaState:
-    return replanned(replace(sla, extension=sla.extension + by), start, now)
+    extension = span_micros("all extensions together", MICROSECOND * (sla.extension + by))
+    return replanned(replace(sla, extension=extension), start, now)
 
 
 def replanned(sla: SlaState, start: int, now: int) -> SlaState:

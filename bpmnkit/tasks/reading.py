@@ -71,6 +71,7 @@ class TaskReader:
     def allowed_actions(self, task: str | Task, actor: Who = None) -> builtins.list[str]:
         """What the actor could do now. Given a task from `list`, this needs no query."""
         if isinstance(task, Task):
+            checked_user(actor)
             return self._desk.access(task, actor, self._store.time()).actions()
         return self._look(task, actor)[1].actions()
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from bpmnkit.checks import check_key
 from bpmnkit.tasks.state import as_text
 
 
@@ -50,6 +51,8 @@ def having(attributes: Mapping[str, Any] | None = None, /, **named: Any) -> Sele
 
 
 def of_type(*types: str) -> Selector:
+    for type in types:
+        check_key("a task's type", type, optional=False)
     return Selector("type", values=frozenset(types))
 
 

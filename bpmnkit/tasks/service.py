@@ -15,8 +15,8 @@ from bpmnkit import runtime
 from bpmnkit.actor import Actor
 from bpmnkit.checks import check_count, check_key
 from bpmnkit.errors import BpmnError, Conflict, InvalidInput
-from bpmnkit.persistence import listing
-from bpmnkit.tasks import endings, events, lifecycle
+from bpmnkit.persistence import flags, listing
+from bpmnkit.tasks import application, endings, events, lifecycle
 from bpmnkit.tasks.access import Who
 from bpmnkit.tasks.contracts import Command
 from bpmnkit.tasks.desk import tell_listeners
@@ -28,6 +28,7 @@ from bpmnkit.tasks.records import Task, TaskEvent
 from bpmnkit.tasks.requests import Options, Request, checked_text, checked_user
 from bpmnkit.tasks.submissions import Variables
 from bpmnkit.tasks.webhooks import Webhook
+from bpmnkit.type_checks import check_type
 
 Subscriber = TypeVar("Subscriber", bound=Callable[[TaskEvent], object])
 
@@ -163,14 +164,24 @@ class Tasks(TaskReader):
     # The application's rules
 
     def set_policy(self, policy: Policy) -> None:
+        check_type("the policy", policy, Policy)
+        flags.ensure(self._store.db, application.POLICY)
         self._desk.policy = policy
 
     def define_contract(self, type: str, *commands: Command) -> None:
         """Let tasks of this type end only by these commands."""
+        check_key("the task's type", type, optional=False)
+        for command in commands:
+            check_type("a command", command, Command)
         contract = {command.name: command for command in commands}
         if not commands or len(contract) < len(commands):
             raise InvalidInput(f"the contract of {type!r} needs commands, each with a name of its own")
+        flags.ensure(self._store.db, application.RULES)
         self._desk.contracts[type] = contract
+
+    def respect_application(self) -> None:
+        """For a tool without the application's code: make what would bypass that code's rules a `Conflict`."""
+        application.respect(self._store, self._desk)
 
     # Events
 
@@ -196,6 +207,8 @@ class Tasks(TaskReader):
 
     def follow(self, actor: Actor | None = None, *, limit: int = 500) -> Feed:
         """Watch what an actor may see: their own tasks, and the `limit` most urgent of the others."""
+        check_type("actor", actor, Actor, type(None))
+        check_count("limit", limit)
         return Feed(self, self._store, self._desk, actor, limit)
 
 

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from bpmnkit.checks import check_count, check_key, span_micros
 from bpmnkit.errors import InvalidInput, NotFound
+from bpmnkit.persistence import flags
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
-from bpmnkit.tasks import obligations, rows, search
+from bpmnkit.tasks import application, obligations, rows, search
 from bpmnkit.tasks.access import Who
 from bpmnkit.tasks.audit import Facts
 from bpmnkit.tasks.calendars import Calendar
@@ -24,6 +25,7 @@ from bpmnkit.tasks.records import Sla, Task
 from bpmnkit.tasks.requests import Options, Request, checked_text
 from bpmnkit.tasks.selectors import Selector, of_type
 from bpmnkit.tasks.state import OPEN, Level, SlaState, SlaStatus, Terms, dump
+from bpmnkit.type_checks import check_type, listed
 
 _BATCH = 200
 
@@ -49,20 +51,15 @@ class Slas:
         warning = None if warn_before is None else span_micros("warn_before", warn_before)
         if allowed <= (warning or 0):
             raise InvalidInput("within must be longer than zero, and than warn_before")
-        if calendar:
+        if calendar is not None:
+            check_type("calendar", calendar, Calendar)
             calendar.after(self._store.time(), allowed)  # so that a faulty one fails now, and not in a process
         self._desk.terms[_selector(tasks)] = Terms(allowed, warning, calendar)
+        flags.ensure(self._store.db, application.RULES)
 
     def define_escalation(self, tasks: str | Selector, *levels: Level) -> None:
         """Say what follows a breach. The first definition that fits a task applies."""
-        for level in levels:
-            span_micros("after", level.after)
-            check_count("priority", level.priority or 0, minimum=-(2**31))
-            if isinstance(level.notify, str):
-                raise InvalidInput("notify must be a list of recipients")
-            for name in (*level.notify, level.add_group, level.reassign, level.message):
-                check_key("a name in an escalation", name)
-        self._desk.escalations[_selector(tasks)] = tuple(sorted(levels, key=lambda level: level.after))
+        self._desk.escalations[_selector(tasks)] = tuple(sorted(map(_checked, levels), key=lambda level: level.after))
 
     def list(self, *, task_id: str | None = None, status: Names = None, **arguments: Any) -> list[Sla]:
         """Of open and ended tasks. It takes the other arguments of `engine.tasks.list`."""
@@ -130,7 +127,21 @@ class Slas:
         return changed
 
 
+def _checked(level: Level) -> Level:
+    """Each task stores a copy, and one that could not be read back would break every list that the task is in."""
+    check_type("a level", level, Level)
+    span_micros("after", level.after)
+    if level.priority is not None:
+        check_count("priority", level.priority, minimum=-(2**31))
+    for name in (notify := listed("notify", level.notify)):
+        check_key("a recipient", name, optional=False)
+    for name in (level.add_group, level.reassign, level.message):
+        check_key("a name in an escalation", name)
+    return replace(level, notify=tuple(notify))
+
+
 def _selector(tasks: str | Selector) -> Selector:
+    check_type("tasks", tasks, str, Selector)
     return of_type(tasks) if isinstance(tasks, str) else tasks
 
 

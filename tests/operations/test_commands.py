@@ -8,6 +8,7 @@ import pytest
 
 from bpmnkit import Engine, InvalidInput
 from bpmnkit.cli import options
+from bpmnkit.tasks import Command, Policy
 from tests.bpmn import job, line, model, service, timer, user_task
 from tests.conftest import ROOT
 from tests.operations import models
@@ -39,7 +40,7 @@ def test_a_process_goes_from_deployment_to_purge(shell, store):
     shell("tasks", "unclaim", task)
     shell("tasks", "reassign", task, "bob", "--reason", "ann is away")
     shell("tasks", "complete", f" {task} ", "--user", "bob", "--var", "approved=True")
-    assert re.search(r"reassign +olga +ann is away", shell("tasks", "audit", task))
+    assert re.search(r"reassign +olga +- +ann is away.*\n.*complete +bob +cli:olga", shell("tasks", "audit", task))
     assert re.search(
         r'Waits\n.*\n.*wait +message +Paid.*\n\nVariables\n +amount +15\n +to +"Ann"', shell("instances", "show", id)
     )
@@ -57,6 +58,7 @@ def test_instances_are_repaired(shell, store, monkeypatch):
     shell("jobs", "update", store.jobs.list()[0].id, "--due", "now", "--priority", "5")
     assert store.run_until_idle() == 1
     assert shell("instances", "trigger", first, "receive") == f"Instance {first} is active, at review.\n"
+    assert re.search(r"operation +receive +olga +trigger", shell("history", "show", first))
     assert "at review" in shell("instances", "modify", second, "--cancel", "wait", "--start-before", "review")
     monkeypatch.setattr(sys, "stdin", io.StringIO(shell("instances", "--element", "review", "--ids")))
     assert shell("instances", "suspend", "-") == "Suspended 2 instances.\n"
@@ -256,3 +258,42 @@ def test_the_reference_names_every_command():
     names = [command.name for command in app.registered_commands]
     names += [f"{g.name} {verb.name}" for g in app.registered_groups for verb in g.typer_instance.registered_commands]
     assert [name for name in names if f"`{name}" not in page] == []
+
+
+@pytest.mark.parametrize(
+    "define",
+    [
+        lambda engine: engine.sla.define("review", within=timedelta(hours=1)),
+        lambda engine: engine.tasks.define_contract("other", Command("approve")),
+        lambda engine: engine.tasks.subscribe(print),
+    ],
+)
+def test_without_the_application_no_task_bypasses_its_rules(shell, store, define):
+    store.deploy(model(line('<receiveTask id="receive"/>', user_task("review"))))
+    define(store)
+    reviewed = store.start("main", before=["review"]).id
+    (task,) = store.tasks.list()
+    waiting = shell.json("start", "main")["id"]
+    shell("instances", "set", reviewed, "amount=1")
+    for command in (
+        ("instances", "trigger", waiting, "receive"),
+        ("instances", "cancel", reviewed),
+        ("tasks", "complete", task.id),
+        ("tasks", "reassign", task.id, "bob", "--reason", "away"),
+    ):
+        refused = shell.run(*command)
+        assert refused.code == 4
+        assert "the task review without the SLAs" in refused.err
+    assert store.tasks.list(status="all") == [task]
+    assert store.has_application
+    shell("instances", "cancel", waiting)
+    shell("tasks", "complete", task.id, "--app", APP)
+
+
+def test_without_the_application_no_actor_bypasses_its_policy(shell, store):
+    store.deploy(model(line(user_task("review"))))
+    store.tasks.set_policy(Policy())
+    shell("start", "main")
+    (task,) = store.tasks.list()
+    assert "only the policy" in shell.run("tasks", "claim", task.id, "--user", "ann", "--group", "clerks").err
+    shell("tasks", "claim", task.id, "--user", "ann")
