@@ -10,8 +10,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 
-from benchmarks import headline
+from benchmarks import chart, headline
 from benchmarks.figures import Figure
 from tests import postgres
 
@@ -50,6 +51,7 @@ def main() -> int:
     parser.add_argument("--database", choices=("sqlite", "postgresql"), help="only this one")
     parser.add_argument("--scale", type=float, default=1.0, help="a factor for all sizes")
     parser.add_argument("--json", action="store_true")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the headline rates as SVG")
     options = parser.parse_args()
     if unknown := set(options.suites) - {"headline", *SUITES}:
         parser.error(f"there is no suite {unknown.pop()!r}")
@@ -65,6 +67,8 @@ def main() -> int:
                     results.append({"suite": suite, "database": database, **asdict(figure), "holds": figure.holds})
                     if not options.json:
                         print(show(figure), flush=True)
+    if options.chart:
+        options.chart.write_text(chart.draw(results))
     if options.json:
         print(json.dumps(results, indent=1))
     return 0 if all(result["holds"] for result in results) else 1
