@@ -12,7 +12,16 @@ from msgspec.structs import replace
 from bpmnkit import runtime
 from bpmnkit.checks import storable
 from bpmnkit.clock import MICROSECOND
-from bpmnkit.errors import BpmnError, BpmnkitError, DoNotRetry, ExecutionError, InvalidInput, NotFound, RetryAfter
+from bpmnkit.errors import (
+    BpmnError,
+    BpmnkitError,
+    DoNotRetry,
+    ExecutionError,
+    InvalidInput,
+    MissingHandler,
+    NotFound,
+    RetryAfter,
+)
 from bpmnkit.expressions.schedules import RetryPlan
 from bpmnkit.jobs import logs, queue
 from bpmnkit.jobs.attempts import WorkerLost, start_wait
@@ -91,18 +100,19 @@ def record(
         }
         value = Packed(encode("failure", facts, work.settings.limits))
         add_history(work, job.instance_id, [("failed", job.element_id, None, error_type, value)])
-    work.after_commit.append(lambda: _report(work, job, retries, error_type))
+    work.after_commit.append(lambda: _report(work, job, retries, error_type, message))
 
 
-def _report(work: Work, job: JobRow, retries: int, error_type: str) -> None:
+def _report(work: Work, job: JobRow, retries: int, error_type: str, message: str) -> None:
     for observer in work.store.observers:
         observer.failed(job, error_type, incident=not retries)
     business_key = None
     with suppress(BpmnkitError):
         business_key = work.read_instance(job.instance_id).business_key if job.instance_id else None
-    # Without the exception's message, which may quote variables.
+    # Any other exception's message may quote variables.
+    cause = f"{error_type} ({message})" if error_type == MissingHandler.__name__ else error_type
     outcome = f"attempts left: {retries}" if retries else "it is now an incident"
-    logs.about(job, business_key, logging.WARNING if retries else logging.ERROR, f"failed with {error_type}; {outcome}")
+    logs.about(job, business_key, logging.WARNING if retries else logging.ERROR, f"failed with {cause}; {outcome}")
 
 
 def _plan(work: Work, job: JobRow) -> RetryPlan | None:

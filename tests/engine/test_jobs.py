@@ -132,3 +132,10 @@ def test_lists_page_by_id(engine):
     first = engine.instances.list(limit=2)
     assert [found.id for found in first + engine.instances.list(after=first[-1].id)] == ids
     assert [found.instance_id for found in engine.jobs.list(order="newest", limit=2)] == [ids[4], ids[3]]
+
+
+def test_the_log_names_a_handler_that_is_missing(memory, caplog):
+    memory.deploy(model(line(job("charge"))))
+    memory.start("main")
+    memory.run_until_idle()
+    assert '@engine.handler("charge")' in caplog.text
