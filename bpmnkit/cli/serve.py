@@ -42,7 +42,9 @@ def command(
     listener, url = hosting.listen(host, port)
     local = ip_address(listener.getsockname()[0]).is_loopback
     names = [*_LOOPBACK_NAMES, host, *(allow_host or ())] if local or allow_host else None
-    with listener, Session(db=db if db or app else DEFAULT_DB, app=app).engine as engine:
+    session = Session(db=db if db or app else DEFAULT_DB, app=app)
+    session.may_create = True
+    with listener, session.engine as engine:
         for warning in engine.deploy(*models).warnings if models else ():
             print(f"warning: {plain(warning)}")
         server = hosting.Server(create_app(engine, allowed_hosts=names))

@@ -64,3 +64,11 @@ def test_the_first_start_makes_a_key_and_a_stop_lets_jobs_finish(tmp_path, monke
         assert hint == "--new-key."
         assert process.stdout.readline().startswith("An application runs this store's jobs, so none run here")
         assert httpx.get(f"{url}/health", auth=("", key), trust_env=False).json() == {"status": "ok"}
+
+
+def test_the_first_start_needs_no_option_and_no_store(tmp_path, monkeypatch):
+    monkeypatch.delenv("BPMNKIT_DB", raising=False)
+    with serve(tmp_path) as process:
+        url, key = words(process, 2)
+        assert httpx.get(f"{url}/v1/tasks", auth=("", key), trust_env=False).json()["data"] == []
+    assert (tmp_path / "bpmnkit.db").exists()
