@@ -47,6 +47,10 @@ class ExecutionError(BpmnkitError):
         self.instance_id = instance_id
 
 
+class MissingHandler(ExecutionError):
+    """A step reached code for which nothing is registered."""
+
+
 class NotFound(BpmnkitError):
     """The thing does not exist, or the actor may not see it."""
 

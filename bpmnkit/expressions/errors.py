@@ -27,9 +27,13 @@ class UnknownVariable(ExpressionError):
 def suggestion(name: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
-    spellings = {other.lower(): other for other in known}
-    close = get_close_matches(name[:100].lower(), spellings, n=1, cutoff=0.7)
+    spellings = {_letters(other): other for other in known}
+    close = get_close_matches(_letters(name[:100]), spellings, n=1, cutoff=0.7)
     return f" (did you mean '{spellings[close[0]]}'?)" if close else ""
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("_", "")
 
 
 def shorten(text: str, length: int = 60) -> str:

@@ -38,13 +38,16 @@ def call(function: HandlerFunction, ctx: Context) -> None:
             return
         result = function(ctx)
         ctx._result = _send_away(ctx).finish(result) if type(result) is CoroutineType else result
-    except Stale:
+    except Stale as stale:
+        _finish_session(ctx, stale)
         step.calls[:] = takewhile(lambda other: other is not ctx, step.calls)  # it has no outcome to be reused
         raise
     except ContractBreach as breach:
         raise failure(ctx._execution, breach) from breach
     except Exception as error:
         ctx._error = error
+    if ctx._session is not None:
+        _finish_session(ctx, ctx._error)
     if ctx._used_connection and (harm := cast("Work", step).harm_to_transaction()):
         raise failure(ctx._execution, harm) from ctx._error
     if ctx.task is not None:
@@ -68,7 +71,7 @@ def against_the_clock(function: HandlerFunction, seconds: float, blocking: bool,
     try:
         return visit.call(partial(function, twin)) if blocking else visit.finish(function(twin))
     finally:
-        ctx._used_connection = twin._used_connection
+        ctx._used_connection, ctx._session = twin._used_connection, twin._session
         if not visit.timed_out:
             ctx._take_over(twin, twin.task)
 
@@ -82,6 +85,16 @@ def _send_away(ctx: Context, seconds: float | None = None) -> "Visit":
                 ctx._lend(name, stored)
     ctx._visit = Visit(seconds)
     return ctx._visit
+
+
+def _finish_session(ctx: Context, error: BaseException | None) -> None:
+    """A flush that fails is the handler's failure."""
+    session, ctx._session = ctx._session, None
+    try:
+        if session is not None:
+            session.finish(error)
+    except Exception as failed:
+        ctx._error = failed
 
 
 def _keep_changes_in_place(ctx: Context) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from copy import copy, deepcopy
 from hashlib import blake2b
+from threading import get_ident
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
@@ -18,12 +19,18 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
     from bpmnkit.awaiting import Visit
+    from bpmnkit.orm import HandlerSession
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 LOOP_PATIENCE_SECONDS = 2  # whoever has the database's lock may need the loop that is blocked in waiting for it
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+class UnsetVariable(KeyError):
+    def __str__(self) -> str:
+        return f"no variable {self.args[0]!r} is set"
 
 
 class Context(MutableMapping[str, Any]):
@@ -49,6 +56,8 @@ class Context(MutableMapping[str, Any]):
     _result: Any = None
     _error: Exception | None = None
     _used_connection = False
+    _session: "HandlerSession | None" = None
+    _step_thread: int | None = None  # known once that has run an errand
     _sent: list[Sent] | tuple[()] = ()
     _visit: "Visit | None" = None  # set if the handler runs on another thread than its step
 
@@ -69,7 +78,7 @@ class Context(MutableMapping[str, Any]):
         else:
             stored = self._reads[name] = self._execution.lookup(name)
         if stored is MISSING:
-            raise KeyError(name)
+            raise UnsetVariable(name)
         return self._lend(name, stored) if type(stored) is Packed else stored
 
     def __setitem__(self, name: str, value: Any) -> None:
@@ -80,7 +89,7 @@ class Context(MutableMapping[str, Any]):
 
     def __delitem__(self, name: str) -> None:
         if name not in self:
-            raise KeyError(name)
+            raise UnsetVariable(name)
         self._writes[name] = MISSING
 
     def __iter__(self) -> Iterator[str]:
@@ -147,7 +156,7 @@ class Context(MutableMapping[str, Any]):
     @property
     def connection(self) -> "Connection":
         """A SQLAlchemy connection whose writes commit with this step, or not at all."""
-        if self._visit is None:
+        if self._visit is None or self._step_thread == get_ident():
             return self._connect()
         from bpmnkit.awaiting import running_loop
 
@@ -156,6 +165,15 @@ class Context(MutableMapping[str, Any]):
         except TimeoutError:
             raise StoreError("ctx.connection blocked the event loop; use `await ctx.run_sync(function)`") from None
 
+    @property
+    def session(self) -> "HandlerSession":
+        """A SQLAlchemy `Session` on `connection`, flushed when the handler returns or raises a `BpmnError`."""
+        if self._session is None:
+            from bpmnkit.orm import HandlerSession
+
+            self._session = HandlerSession(self.connection)
+        return self._session
+
     async def run_sync(
         self, function: Callable[Concatenate["Connection", P], T], /, *arguments: P.args, **keywords: P.kwargs
     ) -> T:
@@ -163,6 +181,7 @@ class Context(MutableMapping[str, Any]):
         from asyncio import wrap_future
 
         def errand() -> T:
+            self._step_thread = get_ident()
             return function(self._connect(), *arguments, **keywords)
 
         return errand() if self._visit is None else await wrap_future(self._visit.ask(errand))

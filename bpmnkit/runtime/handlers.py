@@ -5,14 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
+from bpmnkit.errors import MissingHandler
 from bpmnkit.expressions import BUILT_IN_LANGUAGES, run_for_effect, to_text
+from bpmnkit.expressions.errors import suggestion
 from bpmnkit.model import Evaluation, Expression, Handler, Listener, Parameter, TaskData
 from bpmnkit.parser.reader import ExternalScript
 from bpmnkit.runtime.calls import call
 from bpmnkit.runtime.context import Context
 from bpmnkit.runtime.environment import Surroundings, apply
 from bpmnkit.runtime.registry import HandlerFunction
-from bpmnkit.runtime.run import Run, Thrown, failure
+from bpmnkit.runtime.run import Run, Thrown
 from bpmnkit.runtime.state import Execution
 from bpmnkit.runtime.variables import checked, write
 
@@ -54,9 +56,15 @@ def find(run: Run, execution: Execution, names: Sequence[str]) -> tuple[str, Han
         if name in registry.handlers:
             return name, registry.handlers[name]
     if registry.fallback is None:
-        advice = _ADVICE.get(names[0], f'add @engine.handler("{names[0]}")')
-        raise failure(execution, f"nothing is registered to run this; {advice}")
+        raise _missing(execution, names[0], registry.handlers)
     return names[0], registry.fallback
+
+
+def _missing(execution: Execution, name: str, known: Iterable[str]) -> MissingHandler:
+    id = execution.element.id
+    advice = _ADVICE.get(name) or f'add @engine.handler("{name}"){suggestion(name, known)}'
+    message = f"{id}: nothing is registered to run this; {advice}"
+    return MissingHandler(message, element_id=id, instance_id=execution.instance.id)
 
 
 def invoke(run: Run, function: HandlerFunction, ctx: Context) -> Any:

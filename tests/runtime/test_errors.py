@@ -3,6 +3,7 @@ import json
 import pytest
 
 from bpmnkit import BpmnError, ExecutionError
+from bpmnkit.errors import MissingHandler
 from tests.bpmn import flows, line, model, service
 from tests.runtime.support import (
     Running,
@@ -79,3 +80,10 @@ def test_an_exception_whose_message_is_not_valid_text_is_still_caught(memory):
     catching = boundary("b", "t", '<errorEventDefinition errorRef="e" camunda:errorMessageVariable="why"/>')
     memory.deploy(model(line(service("t")), catching, declarations='<error id="e" errorCode="OSError"/>'))
     assert memory.instances.variables(memory.start("main").id) == {"why": "no file caf\\udce9"}
+
+
+def test_a_missing_handler_names_one_that_is_spelled_alike(memory):
+    memory.handler("check_policy")(print)
+    with pytest.raises(MissingHandler, match="did you mean 'check_policy'") as failure:
+        start(memory, line(service("t", "checkPolicy")))
+    assert (failure.value.element_id, failure.value.__cause__) == ("t", None)

@@ -5,6 +5,7 @@ import pytest
 from bpmnkit import Engine
 from tests.bpmn import job, line, model, service, user_task
 from tests.conftest import ROOT
+from tests.runtime.support import each
 from tests.workbench import models
 from tests.workbench.models import EXPENSE
 
@@ -153,3 +154,11 @@ def test_an_instance_draws_itself(memory):
     picture = html.fromstring(memory.start("main")._repr_svg_())
     assert picture.xpath("//*[contains(@class, ' active')]/@data-id") == ["u"]
     assert set(picture.xpath("//*[contains(@class, ' visited')]/@data-id")) == {"start", "start-u", "u"}
+
+
+@pytest.mark.parametrize(("work", "advised"), [(service("t"), True), (user_task("t", body=each()), False)])
+def test_the_app_is_suggested_only_where_code_is_missing(cli, work, advised):
+    Path("m.bpmn").write_bytes(model(line(work)))
+    cli("deploy", "m.bpmn", "--db", "sqlite:///a.db")
+    text = cli("start", "main", "--var", "items=5", "--db", "sqlite:///a.db").text
+    assert ("The step was undone" in text, "--app" in text) == (True, advised)
