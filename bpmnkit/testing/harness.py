@@ -11,6 +11,7 @@ from bpmnkit import Actor, Context, Engine, InvalidInput
 from bpmnkit.records import Instance, Job
 from bpmnkit.testing.assertions import Assertions, Family
 from bpmnkit.testing.clock import ManualClock
+from bpmnkit.testing.roles import handlers_meant
 from bpmnkit.workbench.scenarios.durations import later
 from bpmnkit.workbench.scenarios.format import Answer
 from bpmnkit.workbench.stand_ins import StandInFailure, act
@@ -37,13 +38,26 @@ class Harness:
 
     def __init__(self, engine: Engine, clock: ManualClock, database: sa.Engine) -> None:
         self.engine, self.clock, self._database = engine, clock, database
+        self._uncast: dict[str, StandIn] = {}  # named before any model was deployed
 
     def stand_in(self, name: str, returns: Any = None, *, error: str | None = None, fails: int = 0) -> StandIn:
-        """Replace the handler or topic of this name. It fails `fails` times, and then returns or raises the error."""
-        stand_in = StandIn(returns, error, fails)
+        """Replace a handler, a topic or what an element runs. It fails `fails` times, and then returns or raises."""
+        stand_in = self._uncast[name] = StandIn(returns, error, fails)
+        if self.engine.definitions.list(limit=1):
+            self._cast()
+        else:
+            self._register(name, stand_in)
+        return stand_in
+
+    def _cast(self) -> None:
+        uncast, self._uncast = self._uncast, {}
+        for name, stand_in in uncast.items():
+            for meant in handlers_meant(self.engine, name):
+                self._register(meant, stand_in)
+
+    def _register(self, name: str, stand_in: StandIn) -> None:
         self.engine.handler(name)(stand_in)
         self.engine.topic(name)(stand_in)
-        return stand_in
 
     def stand_in_for_the_rest(self) -> StandIn:
         """Let all that has no handler succeed."""
@@ -52,6 +66,7 @@ class Harness:
 
     def start(self, process: str, variables: Mapping[str, Any] | None = None, **options: Any) -> Instance:
         """As `engine.start`, and then run all jobs that are due."""
+        self._cast()
         instance = self.engine.start(process, variables, **options)
         self.engine.run_until_idle()
         return instance

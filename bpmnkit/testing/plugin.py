@@ -47,11 +47,11 @@ def bpmn_clock() -> ManualClock:
 
 
 @pytest.fixture
-def bpmn_database() -> "Iterator[sa.Engine]":
-    """An empty database in memory."""
+def bpmn_database(tmp_path_factory: pytest.TempPathFactory) -> "Iterator[sa.Engine]":
+    """An empty SQLite file. In memory, all would share one connection, and so one transaction."""
     import sqlalchemy as sa
 
-    database = sa.create_engine("sqlite://", poolclass=sa.StaticPool, connect_args={"check_same_thread": False})
+    database = sa.create_engine(sa.URL.create("sqlite", database=str(tmp_path_factory.mktemp("bpmn") / "test.db")))
     yield database
     database.dispose()
 

@@ -5,7 +5,9 @@ import uuid
 from datetime import timedelta
 
 import pytest
+from sqlalchemy.orm import Session
 
+from bpmnkit import InvalidInput
 from tests.bpmn import job, line, model
 from tests.workbench.models import EXPENSE, calling, throwing
 
@@ -116,3 +118,36 @@ def test_the_plugin_is_light_to_import():
     code = "import sys, bpmnkit.testing.plugin; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"sqlalchemy", "pydantic", "lxml", "yaml"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize("deployed_first", [True, False])
+def test_a_stand_in_goes_by_its_name_in_the_diagram(bpmn, deployed_first):
+    bpmn.engine.handler("checkPolicy")(lambda ctx: 1 / 0)
+    if deployed_first:
+        bpmn.engine.deploy(EXPENSE)
+    bpmn.stand_in("check policy", {"withinPolicy": False})
+    bpmn.engine.deploy(EXPENSE)
+    bpmn.expect(bpmn.start("expense", {"amount": 1500})).is_waiting_at("approve")
+
+
+@pytest.mark.parametrize(("name", "words"), [("checkPolcy", "did you mean 'checkPolicy'"), ("approve", "no handler")])
+def test_a_stand_in_that_would_do_nothing_is_refused(bpmn, name, words):
+    bpmn.engine.deploy(EXPENSE)
+    with pytest.raises(InvalidInput, match=words):
+        bpmn.stand_in(name)
+
+
+def test_a_failed_job_is_told_with_its_exception(bpmn):
+    bpmn.engine.deploy(model(line(job("pay"))))
+    bpmn.engine.handler("pay")(lambda ctx: ctx["amout"])
+    with pytest.raises(AssertionError, match="UnsetVariable: no variable 'amout' is set"):
+        bpmn.expect(bpmn.start("main")).is_completed()
+
+
+def test_a_transaction_on_the_fixtures_database_can_be_rolled_back(bpmn, bpmn_database):
+    bpmn.engine.deploy(EXPENSE)
+    with Session(bpmn_database) as session:
+        bpmn.engine.within(session).start("expense", {"amount": 1})
+        assert bpmn.engine.instances.count() == 0
+        session.rollback()
+    assert bpmn.engine.instances.count() == 0

@@ -91,8 +91,14 @@ class Standing(Struct, frozen=True, kw_only=True):
         lines += [f"waiting at: {self._all(self.waiting)}"] * bool(self.waiting)
         for job in self.jobs:
             left = f"attempts left: {job.retries}" if job.retries else "an incident"
-            lines += [f"failed job: '{self.title(job.element_id)}' ({left}): {job.error}"] * bool(job.error)
+            lines += [f"failed job: '{self.title(job.element_id)}' ({left}): {_error(job)}"] * bool(job.error)
         return lines
+
+
+def _error(job: "Job") -> str:
+    """With the exception's type, unless it is one of ours, whose message says it all."""
+    is_told = job.error_type in (None, job.error, "StandInFailure", "ExecutionError", "MissingHandler", "BpmnError")
+    return str(job.error) if is_told else f"{job.error_type}: {job.error}"
 
 
 def arrows(path: Sequence[str], title: Callable[[str], str]) -> str:
