@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bpmnkit.diagram.report import Frame
 from bpmnkit.errors import BpmnkitError, ExecutionError, InvalidInput
 from bpmnkit.model import Element, Process
 from bpmnkit.records import Job, Wait
@@ -16,16 +15,15 @@ from bpmnkit.workbench import actions
 from bpmnkit.workbench.bench import Bench
 from bpmnkit.workbench.chores import Chores
 from bpmnkit.workbench.faults import Fault, diagnose
+from bpmnkit.workbench.film import Film
 from bpmnkit.workbench.project import Ref
 from bpmnkit.workbench.routes import find
 from bpmnkit.workbench.scenarios.expectations import is_listening
 from bpmnkit.workbench.scenarios.format import Scenario, Step
 from bpmnkit.workbench.stand_ins import Ask, StandIns
 from bpmnkit.workbench.trail import refs
-from bpmnkit.workbench.wording import counted
 
 MOST_JOBS = 20_000
-MOST_FRAMES = 100  # of one step. Each looks at the whole instance, so the rest of its jobs share one.
 
 
 class Play:
@@ -40,7 +38,7 @@ class Play:
         self.instances: dict[str, Process] = {}  # all that have begun, called ones too
         self._waits: list[Wait] | None = []  # None once a commit has outdated them
         self.steps: list[Step] = []
-        self.frames: list[Frame] = []
+        self.film = Film(self)
         self.reached: set[Ref] = set()
         self.fault: Fault | None = None
         self.is_cut_short = False  # it was left in the middle of a step
@@ -48,15 +46,13 @@ class Play:
         self._ended: set[str] = set()
         self._chores = Chores(self)
         self._jobs_left = most_jobs
-        self._transactions = 0  # in this step
-        self._unfilmed: dict[Ref, None] = {}
 
     def start(self) -> None:
         self.trail.clear()
         self.bench.clock.time = self._scenario.time or self.bench.start
         if self.attempt("start", self._start):
             self._settle()
-        self._film_the_rest()
+        self.film.end_step()
 
     def _start(self) -> None:
         scenario, start = (
@@ -77,12 +73,12 @@ class Play:
         if step.verb not in ("wait", "wait-for"):
             if self.attempt(caption, partial(actions.perform, self, step)):
                 self._settle()
-            self._film_the_rest()
+            self.film.end_step()
             return
         try:
             self._pass_time(actions.deadline(self, step))
-            self._film_the_rest()
-            self._film(caption, [])
+            self.film.end_step()
+            self.film.add(caption, [])
         except InvalidInput as error:
             self.fault = diagnose(error, None)
 
@@ -120,11 +116,7 @@ class Play:
         if committed:
             self.instances |= {mark.instance_id: mark.process for mark in marks}
             self._waits = None
-        self._transactions += 1
-        if self._transactions <= MOST_FRAMES:
-            self._film(caption, taken)
-        else:
-            self._unfilmed |= dict.fromkeys(taken)
+        self.film.add_transaction(caption, taken)
 
     def _look(self) -> list[Wait]:
         """Also finds out which instances have ended, and which were called and have not begun yet."""
@@ -139,19 +131,6 @@ class Play:
                 self.instances[called] = self.bench.project.processes[self.engine.instances.get(called).process]
                 pending.append(called)
         return found
-
-    def _film(self, caption: str, taken: list[Ref]) -> None:
-        if self.bench.is_filming:
-            active = [(self.instances[wait.instance_id].file, wait.element_id) for wait in self.resting]
-            active += [(mark.process.file, mark.at.id) for id in self.active for mark in self.trail.joining(id)]
-            self.frames.append(
-                Frame(caption=caption, time=self.now, taken=taken, active=active, variables=self.variables)
-            )
-
-    def _film_the_rest(self) -> None:
-        if self._transactions > MOST_FRAMES:
-            self._film(f"and {counted(self._transactions - MOST_FRAMES, 'more job')}", list(self._unfilmed))
-        self._transactions, self._unfilmed = 0, {}
 
     def _settle(self) -> None:
         """Do all that nobody has to ask for."""

@@ -91,6 +91,6 @@ def as_test(play: Play) -> Scenario:
 def report(play: Play) -> str:
     project, fault = play.bench.project, play.fault
     failure = describe(fault, project) if fault else None
-    run = Run(name=title(play.process), passed=False if fault else None, frames=play.frames, failure=failure)
+    run = Run(name=title(play.process), passed=False if fault else None, frames=play.film.frames, failure=failure)
     problems = [Problem(message=failure or "", element=reports.place(fault, project))] if fault else []
     return reports.page(title(play.process), project.files, [run], problems)

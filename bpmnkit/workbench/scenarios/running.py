@@ -36,7 +36,7 @@ def run_scenario(project: Project, scenario: Scenario, app: "Engine | None" = No
         play = Play(bench, scenario, most_jobs=MOST_JOBS)
         lines, line = _play(play, scenario)
         failure = "\n".join([*lines, *background(play)]) if lines else None
-        run = Run(name=scenario.name, passed=not lines, frames=play.frames, failure=failure)
+        run = Run(name=scenario.name, passed=not lines, frames=play.film.frames, failure=failure)
         return Outcome(run, set(trail.refs(play.trail.kept)), line, play.fault)
 
 
