@@ -9,6 +9,8 @@ from bpmnkit.parser.report import check_size, refusal
 
 # Pasted files often start with a blank line, which XML forbids before the declaration.
 _SPACE_BEFORE_DECLARATION = re.compile(rb"\A(?:\xef\xbb\xbf)?(\s+)(<\?xml [^>]*>)")
+# .NET declares UTF-16 in text that is then saved as UTF-8. Real UTF-16 would not match these single bytes.
+_FALSE_UTF_16 = re.compile(rb"""\A((?:\xef\xbb\xbf)?<\?xml [^>]{0,40}encoding=["'])utf-16""", re.IGNORECASE)
 _PARSER_DEPTH = 256  # libxml2 stops here by itself
 
 
@@ -20,7 +22,8 @@ def is_xml(content: bytes) -> bool:
 def read_xml(content: bytes, name: str = "<bytes>", limits: Limits = Limits()) -> etree._Element:
     """The root of a document in any encoding that it declares. Raises `ModelError`."""
     check_size(len(content), name, limits)
-    root = _well_formed(_SPACE_BEFORE_DECLARATION.sub(rb"\2\1", content, count=1), name)
+    content = _SPACE_BEFORE_DECLARATION.sub(rb"\2\1", content, count=1)
+    root = _well_formed(_FALSE_UTF_16.sub(rb"\1utf-8", content, count=1), name)
     if root.getroottree().docinfo.internalDTD is not None:
         raise refusal(name, "the file has a DOCTYPE, and entities are not read", "remove the DOCTYPE")
     if too_deep := root.xpath("/*" * (min(limits.model_depth, _PARSER_DEPTH) + 1)):
