@@ -10,13 +10,12 @@ from bpmnkit.engine import Engine
 from bpmnkit.persistence import schema
 from bpmnkit.persistence.pool import Pool
 from bpmnkit.persistence.schema import latest_version
+from bpmnkit.persistence.targets import Target
 from bpmnkit.records import Fault
 from bpmnkit.services.acts import Act, Progress
 from bpmnkit.services.verification import Verification
 
 __all__ = ["latest_version", "upgrade", "uses", "verify", "version"]
-
-Target = str | sa.URL | sa.Engine
 
 
 def version(database: Target) -> int | None:

@@ -10,7 +10,7 @@ from weakref import WeakSet
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from bpmnkit import records, runtime, tasks
+from bpmnkit import records, runtime
 from bpmnkit.application.aio import AwaitingEngine
 from bpmnkit.application.arguments import connection_of, lease_seconds, zone
 from bpmnkit.application.bindings import Bindings
@@ -35,8 +35,12 @@ from bpmnkit.services.definitions import Definitions
 from bpmnkit.services.external import External
 from bpmnkit.services.history import History
 from bpmnkit.services.inbox import TTL, Inbox, InboxMessage, publish
-from bpmnkit.services.instances import Instances, element_ids, record_of
-from bpmnkit.services.jobs import LEASE, Incidents, Jobs
+from bpmnkit.services.incidents import Incidents
+from bpmnkit.services.instance_records import record_of
+from bpmnkit.services.instances import Instances, element_ids
+from bpmnkit.services.jobs import LEASE, Jobs
+from bpmnkit.tasks import Slas, Tasks, wiring
+from bpmnkit.tasks.application import RULES
 from bpmnkit.type_checks import check_type
 
 if TYPE_CHECKING:
@@ -76,7 +80,7 @@ class Engine(Bindings):
         outbox.install(store)
         inbox.install(store)
         self._watcher = Watcher(store)
-        self._desk = tasks.install(store)
+        self._desk = wiring.install(store)
         self._serve(store)
         self._executors: list[executor.Executor] = []
         OPEN.add(self)
@@ -88,8 +92,8 @@ class Engine(Bindings):
         self.jobs = Jobs(store)
         self.incidents = Incidents(store)
         self.external = External(store, self._watcher)
-        self.tasks = tasks.Tasks(store, self._desk)
-        self.sla = tasks.Slas(store, self._desk)
+        self.tasks = Tasks(store, self._desk)
+        self.sla = Slas(store, self._desk)
         self.history = History(store)
         self.inbox = Inbox(store)
         self.credentials = Credentials(store)
@@ -101,7 +105,7 @@ class Engine(Bindings):
     @property
     def has_application(self) -> bool:
         """Whether an engine with handlers or task rules uses this store, so that one without should not run jobs."""
-        return any(flags.is_set(self._store.db, flag) for flag in (flags.APPLICATION, tasks.application.RULES))
+        return any(flags.is_set(self._store.db, flag) for flag in (flags.APPLICATION, RULES))
 
     @property
     def timezone(self) -> tzinfo:

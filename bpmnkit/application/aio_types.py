@@ -11,8 +11,9 @@ from bpmnkit.services.definitions import Definitions
 from bpmnkit.services.external import External
 from bpmnkit.services.history import History
 from bpmnkit.services.inbox import Inbox
+from bpmnkit.services.incidents import Incidents
 from bpmnkit.services.instances import Instances
-from bpmnkit.services.jobs import Incidents, Jobs
+from bpmnkit.services.jobs import Jobs
 from bpmnkit.tasks.service import Tasks
 from bpmnkit.tasks.slas import Slas
 

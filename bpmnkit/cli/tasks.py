@@ -120,7 +120,7 @@ def complete(
 ) -> None:
     """Complete a task, and run its instance until it waits or ends."""
     tasks, variables = session.engine.tasks, parse_variables(var)
-    given = person.given() | {"reason": reason, "evidence": evidence or ()}
+    given: dict[str, Any] = person.given() | {"reason": reason, "evidence": evidence or ()}
     _tell(
         session, tasks.command(id, command, variables, **given) if command else tasks.complete(id, variables, **given)
     )

@@ -15,9 +15,10 @@ from bpmnkit.persistence.sql import Query, param
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import instances, jobs
 from bpmnkit.persistence.work import Work
-from bpmnkit.runtime.state import Definition, Execution, Instance, Wait
+from bpmnkit.runtime.state import Execution, Instance, Wait
 from bpmnkit.services import pausing
 from bpmnkit.services.acts import Act, Progress
+from bpmnkit.services.instance_records import SELECT, record_of, record_of_row
 from bpmnkit.services.instance_search import Filters, Search, checked_ids
 from bpmnkit.services.migration import Migrator
 from bpmnkit.services.triggers import Triggers
@@ -25,69 +26,8 @@ from bpmnkit.tasks.access import Who
 from bpmnkit.type_checks import listed
 
 _i = instances.c
-_FIELDS = (
-    "id",
-    "definition_id",
-    "business_key",
-    "status",
-    "suspended",
-    "parent_id",
-    "root_id",
-    "started_by",
-    "started_at",
-    "ended_at",
-)
-_SELECT = sa.select(*(_i[name] for name in _FIELDS))
-_GET = Query(_SELECT.where(_i.id == param("id")), "id")
+_GET = Query(SELECT.where(_i.id == param("id")), "id")
 _DUE = Query(sa.select(jobs.c.id, jobs.c.due_at).where(jobs.c.instance_id == param("id")), "id")
-_validate = records.Instance.model_validate
-
-
-def _record(
-    definition: Definition,
-    id: str,
-    business_key: str | None,
-    status: str,
-    suspended: bool,
-    parent_id: str | None,
-    root_id: str,
-    started_by: str | None,
-    started_at: int,
-    ended_at: int | None,
-) -> records.Instance:
-    return _validate(
-        {
-            "id": id,
-            "process": definition.process.id,
-            "version": definition.version,
-            "definition_id": definition.id,
-            "business_key": business_key,
-            "status": status,
-            "suspended": suspended,
-            "parent_id": parent_id,
-            "root_id": root_id,
-            "started_by": started_by,
-            "started_at": to_datetime(started_at),
-            "ended_at": None if ended_at is None else to_datetime(ended_at),
-        }
-    )
-
-
-def record_of(work: Work, i: Instance) -> records.Instance:
-    """An instance as this step leaves it."""
-    ended_at = None if i.status == "active" else work.at
-    return _record(
-        i.definition,
-        i.id,
-        i.business_key,
-        i.status,
-        i.suspended,
-        i.parent_id,
-        i.root_id,
-        i.started_by,
-        i.started_at,
-        ended_at,
-    )
 
 
 class Instances:
@@ -101,7 +41,7 @@ class Instances:
 
     def get(self, id: str) -> records.Instance:
         for row in self._store.db.rows(_GET, _checked(id)):
-            return self._record(*row)
+            return record_of_row(self._store, *row)
         hint = "".join(
             f"; it is the business key of {i.id}" for i in self.list(business_key=id, order="newest", limit=1)
         )
@@ -110,7 +50,8 @@ class Instances:
     def list(
         self, *, limit: int | None = None, after: str | None = None, order: str = "oldest", **filters: Unpack[Filters]
     ) -> list[records.Instance]:
-        return [self._record(*row) for row in Search(self._store, filters).rows(_SELECT, limit, after, order)]
+        rows = Search(self._store, filters).rows(SELECT, limit, after, order)
+        return [record_of_row(self._store, *row) for row in rows]
 
     def count(self, **filters: Unpack[Filters]) -> int:
         return Search(self._store, filters).count()
@@ -239,9 +180,6 @@ class Instances:
                     member.suspended = member.suspended and member.status == "active"
 
         self._store.run(step, act.user)
-
-    def _record(self, id: str, definition_id: str, *fields: Any) -> records.Instance:
-        return _record(self._store.catalog.get(self._store.db, definition_id), id, *fields)
 
 
 def _checked(id: str) -> str:

@@ -35,13 +35,8 @@ class Migrator:
             raise InvalidInput("mapping must be a dict from old to new element ids")
         for id in (*mapping, *mapping.values()):
             check_key("an id in the mapping", id, optional=False)
-        self._store, self._to_version, self._mapping, self._dry_run, self._act = (
-            store,
-            to_version,
-            mapping,
-            dry_run,
-            act,
-        )
+        self._store, self._act = store, act
+        self._to_version, self._mapping, self._dry_run = to_version, mapping, dry_run
         self._targets: dict[str, Definition] = {}  # by process
         self._mappings: dict[str, dict[str, str]] = {}  # what applies to each old definition
 
@@ -66,8 +61,9 @@ class Migrator:
         processes = sa.select(definitions.c.process).where(definitions.c.id.in_(used)).distinct()
         unknown = set(self._mapping)
         for (process,) in self._store.db.select(processes):
-            self._targets[process] = self._target(process, self._versions(process))
-            for id in self._versions(process).values():
+            versions = self._versions(process)
+            self._targets[process] = self._target(process, versions)
+            for id in versions.values():
                 if unknown:
                     unknown -= _ids(self._store.catalog.get(self._store.db, id).process)
         if unknown and self._targets:
@@ -97,7 +93,10 @@ class Migrator:
             try:
                 outcomes[id] = store.prepare(work, partial(self._step, id=id, row=rows.get(id)))
                 if outcomes[id] == [] and not self._dry_run:
-                    store.commit((work,)) if work.transaction else ready.setdefault(id, work)
+                    if work.transaction:  # a listener has written, so it must commit alone
+                        store.commit((work,))
+                    else:
+                        ready[id] = work
             except Stale:
                 outcomes[id] = self._replay(work, id)
             except _REFUSALS as error:

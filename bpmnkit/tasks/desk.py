@@ -5,6 +5,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from bpmnkit import runtime
+from bpmnkit.actor import Actor
 from bpmnkit.model import Element
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Execution, Wait
@@ -30,6 +31,10 @@ class Desk:
 
     def access(self, task: Task, who: Who, now: int) -> Access:
         return Access(self.policy, self.contracts.get(task.type, {}), task, who, now)
+
+    def in_scope(self, task: Task, who: Who) -> bool:
+        """Whether the policy lets them know of the task, eligible or not."""
+        return not isinstance(who, Actor) or self.policy.scope(who).holds(task.type, task.attributes)
 
     def terms_for(self, task: TaskState) -> Terms | None:
         terms = _first(self.terms, task)

@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 from bpmnkit.actor import Actor
 from bpmnkit.checks import check_count, check_key, storable
 from bpmnkit.errors import BpmnkitError, Conflict, Forbidden, InvalidInput, InvalidSubmission, NotFound
+from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Snapshot
@@ -86,7 +87,8 @@ class Request:
             self._check(key_is_taken=False)  # the payload is the last thing to be refused
             raise
         first = receipts.find(self.work.db, self.draft.task.id, self.draft.receipt)
-        if first and first[0]:
+        # The first call may have handed the task away, so a repeat needs no eligibility. The policy still binds it.
+        if first and first[0] and self.desk.in_scope(self.seen, self.who):
             raise _Settled(first[1])
         return first is not None
 
@@ -103,7 +105,7 @@ class Request:
         if refusal := access.by_state(self.action) or access.by_permission(self.action):
             raise refusal
 
-    def _record(self, db: Any, task: TaskState) -> Task:
+    def _record(self, db: Database, task: TaskState) -> Task:
         assert self._found
         return task_record(self.store, db, task, self._found[1].business_key, self._found[1].suspended)
 

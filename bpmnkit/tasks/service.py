@@ -232,6 +232,6 @@ def _named(who: Who) -> str:
 def _recipient(request: Request, to: Actor | str) -> str:
     """An `Actor` is held against the policy now. Of a mere id, that can only be done once they act."""
     task = request.seen
-    if isinstance(to, Actor) and not request.desk.policy.scope(to).holds(task.type, task.attributes):
-        raise InvalidInput(f"the policy keeps task {task.id} from {to.id}")
+    if not request.desk.in_scope(task, to):
+        raise InvalidInput(f"the policy keeps task {task.id} from {_named(to)}")
     return _named(to)

@@ -133,8 +133,8 @@ def _checked(level: Level) -> Level:
     span_micros("after", level.after)
     if level.priority is not None:
         check_count("priority", level.priority, minimum=-(2**31))
-    for name in (notify := listed("notify", level.notify)):
-        check_key("a recipient", name, optional=False)
+    for recipient in (notify := listed("notify", level.notify)):
+        check_key("a recipient", recipient, optional=False)
     for name in (level.add_group, level.reassign, level.message):
         check_key("a name in an escalation", name)
     return replace(level, notify=tuple(notify))

@@ -131,3 +131,18 @@ def test_the_trail_has_who_why_before_and_after(engine, clock):
     assert (reassigned.before, reassigned.after) == ({"assignee": "alice"}, {"assignee": "bob"})
     assert (denied.action, denied.actor, denied.correlation_id, denied.after) == ("complete", "alice", "r-2", {})
     assert denied.denied.startswith("Forbidden")
+
+
+def test_a_repeat_does_not_show_a_task_that_has_left_the_actors_scope(memory):
+    class Cleared(Policy):
+        def scope(self, actor):
+            return having(secret=None) | having(secret=actor.attributes.get("cleared"))
+
+    memory.tasks.set_policy(Cleared())
+    task = offer(memory, body=extensions(properties(secret="true")))
+    cleared = Actor("alice", ["managers"], {"cleared": True})
+    first = memory.tasks.claim(task.id, cleared, idempotency_key="click")
+    assert memory.tasks.claim(task.id, cleared, idempotency_key="click") == first
+    with pytest.raises(NotFound):
+        memory.tasks.claim(task.id, ALICE, idempotency_key="click")
+    assert actions(memory, task) == ["create", "claim", "(claim)"]
