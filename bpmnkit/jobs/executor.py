@@ -36,7 +36,8 @@ def run_until_idle(store: Store, selection: Selection, lease: float) -> int:
             dispatcher.claim()
             if not ready and not dispatcher.sweeping:
                 return attempts
-            finished, deadline = [], monotonic() + HORIZON_SECONDS
+            finished: list[Held] = []
+            deadline = monotonic() + HORIZON_SECONDS
             while ready and (not finished or monotonic() < deadline):
                 finished.append(held := ready.popleft())
                 attempts += not held.lost_race

@@ -77,7 +77,7 @@ def _continue_cycle(work: Work, job: JobRow) -> None:
 
 def back_off(failures: int) -> timedelta:
     """Four times longer each time, and spread out, so that jobs which failed together do not return together."""
-    return min(FIRST_PAUSE * 4 ** min(failures - 1, 10), LONGEST_PAUSE) * random.uniform(0.5, 1.5)  # type: ignore[no-any-return]
+    return min(FIRST_PAUSE * 4 ** min(failures - 1, 10), LONGEST_PAUSE) * random.uniform(0.5, 1.5)
 
 
 def record(

@@ -30,7 +30,7 @@ def _url(target: Target) -> sa.URL:
     if isinstance(target, sa.Engine):
         return target.url
     if target is None or isinstance(target, Path):
-        return sa.URL.create("sqlite", database=target and str(target))
+        return sa.URL.create("sqlite", database=None if target is None else str(target))
     try:
         return sa.make_url(target.strip() if isinstance(target, str) else target)
     except (sa.exc.ArgumentError, ValueError):  # it is not repeated, as it may hold a password

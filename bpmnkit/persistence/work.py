@@ -47,7 +47,7 @@ class Work(Step):
         self.jobs: list[JobRow] = []  # new ones, apart from `writes` so that an executor can still lease them
         self.saved: dict[str, Snapshot] = {}
         self.blobs: set[str] = set()
-        self.after_commit: list[Callable[[], None]] = []
+        self.after_commit: list[Callable[[], object]] = []
 
     @property
     def joined(self) -> bool:
