@@ -142,7 +142,7 @@ def _insert(transaction: Transaction, definition: Definition, item: Parsed, at: 
 def _arm(work: Work, added: list[Definition]) -> None:
     """Open the waits of the start events."""
     starts = subscriptions.c.instance_id.is_(None), subscriptions.c.kind == "message"
-    taken = dict(work.db.select(sa.select(subscriptions.c.name, subscriptions.c.definition_id).where(*starts)))  # type: ignore[arg-type,var-annotated]
+    taken = dict(work.db.select(sa.select(subscriptions.c.name, subscriptions.c.definition_id).where(*starts)))
     problems = []
     for definition in added:
         try:

@@ -26,7 +26,8 @@ _h, _i = history.c, instances.c
 _UNWRITABLE = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]"
 )  # XML cannot hold them, nor a cell show them
-_FORMULA = re.compile("[\t\r\n]|\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20]")
+# Where the decimal mark is a comma, a spreadsheet starts a new cell at each semicolon.
+_FORMULA = re.compile('^(?=[\t\r\n]|\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20])|(?<=;)(?=[\\s"]*[=+\\-@])')
 
 
 class Case(NamedTuple):
@@ -110,7 +111,7 @@ def _cell(value: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     if type(value) is not str:
         return value
-    return _spelled(f"'{value}" if _FORMULA.match(value) else value)
+    return _spelled(_FORMULA.sub("'", value))
 
 
 _EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle", "Organizational": "org"}

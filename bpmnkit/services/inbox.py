@@ -108,16 +108,16 @@ class Inbox:
     ) -> list[InboxMessage]:
         """Filters: status, name, business_key, instance_id, message_id."""
         now = self._store.time()
-        select = sa.select(inbox).where(*_matching(now, **filters))
+        select = sa.select(inbox).where(*_matching(now, filters))
         rows = listing.page(self._store.db, select, inbox.c.id, limit, after, order)
         return [_record(Letter(*row), now) for row in rows]
 
     def dead_letters(self, **filters: Any) -> builtins.list[InboxMessage]:
-        """The messages that no receiver took within their lifetime. It takes what `list` takes."""
+        """The messages that no receiver took within their lifetime. It takes the other filters of `list`."""
         return self.list(status="expired", **filters)
 
     def count(self, **filters: Any) -> int:
-        return listing.count(self._store.db, inbox, _matching(self._store.time(), **filters))
+        return listing.count(self._store.db, inbox, _matching(self._store.time(), filters))
 
     def get(self, id: str) -> InboxMessage:
         check_key("the message's id", id, optional=False)
@@ -126,16 +126,8 @@ class Inbox:
         raise NotFound(f"there is no message {id!r} in the inbox")
 
 
-def _matching(
-    now: int,
-    *,
-    status: str | None = None,
-    name: str | None = None,
-    business_key: str | None = None,
-    instance_id: str | None = None,
-    message_id: str | None = None,
-) -> list[listing.Condition]:
-    listing.one_of("status", status, ("waiting", "delivered", "expired"))
+def _matching(now: int, filters: dict[str, Any]) -> list[listing.Condition]:
+    given = listing.given("messages", filters, ("status", "name", "business_key", "instance_id", "message_id"))
+    listing.one_of("status", status := given.pop("status", None), ("waiting", "delivered", "expired"))
     shown = sa.case((UNCLAIMED & (inbox.c.ends_at <= now), "expired"), else_=inbox.c.status)
-    given = listing.equal(inbox, name=name, business_key=business_key, instance_id=instance_id, message_id=message_id)
-    return [*given, shown == status] if status else given
+    return [*listing.equal(inbox, **given), *([shown == status] if status else [])]

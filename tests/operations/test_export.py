@@ -72,3 +72,10 @@ def test_a_refused_export_leaves_the_file_alone(memory, tmp_path):
         with pytest.raises(InvalidInput):
             memory.history.export(file, **arguments)
     assert file.read_text() == "precious"
+
+
+def test_a_formula_after_a_semicolon_stays_text(memory):
+    memory.deploy(model(line()))
+    memory.start("main", {"note": "a; b;=1+1"})
+    memory.history.export(file := io.StringIO())
+    assert "note,a; b;'=1+1" in file.getvalue()

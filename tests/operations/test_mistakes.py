@@ -28,6 +28,7 @@ MISTAKES = {
     "sets of variables must be a list": lambda e: e.start_many("main", {"amount": 1}),
     "before must be a list": lambda e: e.start("main", before="review"),
     "id in cancel must be text": lambda e: e.instances.modify("any", cancel=[["review"]]),
+    "messages have no filter": lambda e: e.inbox.list(key="A"),
     "file must be of type": lambda e: e.history.export(None),
     "timezone must be of type": lambda e: Engine(timezone=None),
     "limits must be of type Limits": lambda e: Engine(limits={"model_bytes": 1}),
