@@ -18,11 +18,6 @@ from bpmnkit.server.problems import Unauthenticated
 from bpmnkit.server.site import prefix_of, site_of
 from bpmnkit.services.credentials import SESSION, Principal
 
-__all__ = [
-    "AnyCaller", "EndUser", "Operator", "Principal", "Unauthenticated", "caller", "check_origin", "csrf_token",
-    "identify", "operator", "sign_in", "sign_in_link", "sign_out", "user",
-]  # fmt: skip
-
 COOKIE = "bpmnkit_session"
 CSRF_FIELD, CSRF_HEADER = "csrf_token", "X-CSRF-Token"
 _READING = ("GET", "HEAD", "OPTIONS")
@@ -56,15 +51,7 @@ async def operator(request: Request) -> Principal:
     return principal
 
 
-async def user(request: Request) -> Actor:
-    if (actor := (await caller(request)).actor) is None:
-        raise Forbidden("this needs a user's token, not an API key")
-    return actor
-
-
 AnyCaller = Annotated[Principal, Depends(caller)]
-Operator = Annotated[Principal, Depends(operator)]
-EndUser = Annotated[Actor, Depends(user)]
 
 
 def _presented(request: Request) -> tuple[str, bool]:

@@ -64,6 +64,8 @@ class ProblemDetails(BaseModel):
 def describe(request: Request, error: Exception) -> ProblemDetails:
     """What this caller may know of an error. Whatever is held back is logged."""
     match error:
+        case HTTPException(__cause__=ValueError() | RecursionError() as cause):  # FastAPI's, which names no cause
+            return _problem(400, f"body: {_unreadable(cause)}")
         case HTTPException():
             return _problem(error.status_code, error.detail)
         case RequestValidationError():
@@ -94,10 +96,24 @@ def _field(error: dict[str, Any]) -> dict[str, str]:
     place = error["loc"][:1] if error["type"] == "json_invalid" else error["loc"][1:] or error["loc"]
     if error["loc"][0] == "query":  # a repeated parameter's position says nothing
         place = place[:1]
-    unparsed = isinstance(error.get("input"), bytes)
-    detail = "send JSON, with Content-Type: application/json" if unparsed else error["msg"]
-    detail = "this is not supported" if error["type"] == "extra_forbidden" else detail.removeprefix("Value error, ")
-    return {"field": ".".join(map(str, place)), "detail": detail}
+    return {"field": ".".join(map(str, place)), "detail": _fault(error)}
+
+
+def _fault(error: dict[str, Any]) -> str:
+    match error:
+        case {"type": "extra_forbidden"}:
+            return "this is not supported"
+        case {"type": "json_invalid", "loc": (_, position), "ctx": {"error": cause}}:
+            return f"Invalid JSON: {cause} (character {position})"
+        case {"input": bytes()}:
+            return "send JSON, with Content-Type: application/json"
+    return str(error["msg"]).removeprefix("Value error, ")
+
+
+def _unreadable(cause: BaseException) -> str:
+    if isinstance(cause, RecursionError):
+        return "it is nested too deeply"
+    return "it is not UTF-8" if isinstance(cause, UnicodeError) else str(cause).partition(";")[0]
 
 
 def _problem(status: int, detail: str, **more: Any) -> ProblemDetails:

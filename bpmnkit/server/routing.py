@@ -15,6 +15,8 @@ from starlette.datastructures import UploadFile
 from bpmnkit import InvalidInput, awaiting
 from bpmnkit.server import auth
 
+_NOT_MODELS = (".form", ".dmn", ".cmmn", ".html", ".js", ".groovy", ".png", ".svg")  # Camunda takes these along
+
 
 class Given(BaseModel):
     """A request's body, or all of its query."""
@@ -83,6 +85,8 @@ async def uploads(request: Request) -> tuple[list[tuple[str, bytes]], dict[str, 
                 fields[name] = value
     if not files:
         raise InvalidInput("send the models as files of a multipart/form-data body, as curl -F file=@order.bpmn does")
+    if others := [name for name, _ in files if name.lower().endswith(_NOT_MODELS)]:
+        raise InvalidInput(f"a deployment holds only process models, so leave out {', '.join(others)}")
     return files, fields
 
 

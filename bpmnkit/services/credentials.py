@@ -82,6 +82,8 @@ class Credentials:
 
     def create_key(self, name: str) -> NewApiKey:
         check_key("a key's name", name, optional=False)
+        if not name.strip():
+            raise InvalidInput("a key needs a name, under which its acts are recorded")
         id, secret, now = new_id(), KEY + token_urlsafe(32), self._store.time()
         self._change(api_keys.insert().values(digest=_digest(secret), id=id, name=name, created_at=now))
         return NewApiKey(id=id, name=name, created_at=to_datetime(now), secret=secret)

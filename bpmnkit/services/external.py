@@ -34,6 +34,7 @@ from bpmnkit.services.job_search import matching, rows, shared_fields
 from bpmnkit.services.step_queue import Done, StepQueue
 
 LOCK = timedelta(minutes=5)
+MOST_FETCHED = 10_000
 
 _UNLOCK = Update(
     jobs, "id", "token", "due_at", where=queue.HELD, guard=True, status=word("ready"), lease=sa.null()
@@ -73,7 +74,7 @@ class External:
     ) -> builtins.list[records.ExternalTask]:
         """Lock up to `limit` tasks, by priority and then age. If there is none, `wait` so long for one."""
         check_key("worker_id", worker_id, optional=False)
-        check_count("limit", limit, maximum=10_000)
+        check_count("limit", limit, maximum=MOST_FETCHED)
         given = [topics] if isinstance(topics, str | Topic) else topics
         wanted = [Topic(topic) if isinstance(topic, str) else topic for topic in given]
         deadline, arrived = monotonic() + span_micros("wait", wait) / 1e6, threading.Event()

@@ -155,6 +155,20 @@ def test_a_bad_body_is_a_problem(api, body):
     assert (answer.status_code, answer.json()["status"], answer.json()["title"]) == (400, 400, "Bad Request")
 
 
+def test_an_unreadable_body_is_refused_with_the_cause(api):
+    for body, cause in {
+        b'{"name": }': "(character 9)", b"[" * 100_000: "nested too deeply", b'{"name": "\xfc"}': "not UTF-8",
+        b"9" * 5000: "digits",
+    }.items():  # fmt: skip
+        answer = api.post("/v1/signals", content=body, headers={"Content-Type": "application/json"})
+        assert (answer.status_code, cause in answer.json()["detail"]) == (400, True), answer.text
+
+
+def test_a_key_and_a_token_need_a_name(api):
+    assert api.post("/v1/keys", json={"name": " "}).status_code == 400
+    assert api.post("/v1/tokens", json={"user": ""}).json()["errors"][0]["field"] == "user"
+
+
 def test_only_operators_learn_why_a_handler_failed(api):
     api.engine.deploy(model(line(service("charge"))))
     api.engine.handler("charge")(lambda ctx: int("card-4242"))

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 
 from bpmnkit.server.camunda.variables import Variables, typed_values
 from bpmnkit.server.routing import to_json
-from tests.bpmn import flows, line, model, user_task
+from tests.bpmn import flows, job, line, model, user_task
 from tests.server.support import SHIP, serving
 
 TASKS = "/engine-rest/external-task"
@@ -46,6 +46,7 @@ def test_camunda_modeler_connects_deploys_and_starts(api):
     files = {"ship.bpmn": ("ship.bpmn", SHIP, "text/xml")}
     assert api.get("/engine-rest/deployment?maxResults=0").json() == []
     assert api.get("/engine-rest/version").json()["version"].startswith("7.")
+    assert api.get("/engine-rest/engine").json() == [{"name": "default"}]
     first, again = (api.post("/engine-rest/deployment/create", data=fields, files=files).json() for _ in range(2))
     (definition,) = first["deployedProcessDefinitions"].values()
     assert (again, definition["key"], definition["resource"]) == (first, "shipping", "ship.bpmn")
@@ -76,6 +77,7 @@ def test_what_is_not_supported_is_refused_by_name(api):
         "skipIoMappings": api.post(start, json={"skipIoMappings": True}),
         "transient": api.post(start, json=transient),
         "tenant-id": api.post("/engine-rest/deployment/create", data={"tenant-id": "t"}, files=files),
+        "leave out a.form": api.post("/engine-rest/deployment/create", files=files | {"b": ("a.form", b"{}")}),
     }.items():
         assert (answer.status_code, answer.json()["type"]) == (400, "InvalidRequestException")
         assert name in answer.json()["message"]
@@ -179,6 +181,30 @@ def test_lists_are_sorted_and_paged(api):
     assert keys("sortBy=instanceId&sortOrder=desc&maxResults=3") == "cad"
     assert keys("sortBy=businessKey&sortOrder=desc&firstResult=1&maxResults=2") == "cb"
     assert api.get("/engine-rest/process-instance/count?businessKey=a").json() == {"count": 1}
+
+
+def test_counts_follow_their_filters(stored_api):
+    api, engine = stored_api, stored_api.engine
+    engine.deploy(SHIP, model(line(job("book"))))
+    engine.start_many("shipping", [{}] * 3)
+    engine.start_many("main", [{}] * 2)
+    api.post(f"{TASKS}/{fetch(api).json()[0]['id']}/failure", json={"workerId": "w"})
+    fetch(api, "other")
+    counts = {
+        "external-task/count?topicName=ship": 3, "external-task/count?locked=true": 1,
+        "external-task/count?notLocked=true&withRetriesLeft=true&active=true": 1, "external-task/count?locked=false": 3,
+        "external-task/count?workerId=other": 1, "external-task/count?suspended=true": 0,
+        "job/count?withRetriesLeft=true&active=true": 2, "job/count?withException=true": 0,
+        "process-definition/count": 2, "process-definition/count?key=main": 1, "process-definition/count?name=x": 0,
+    }  # fmt: skip
+    assert {query: api.get(f"/engine-rest/{query}").json()["count"] for query in counts} == counts
+
+
+def test_a_worker_may_ask_for_any_number_of_tasks(api):
+    api.engine.deploy(SHIP)
+    api.engine.start("shipping")
+    body = {"workerId": "w", "maxTasks": 2**31 - 1, "topics": [{"topicName": "ship", "lockDuration": 1}]}
+    assert len(api.post(f"{TASKS}/fetchAndLock", json=body).json()) == 1
 
 
 def test_a_message_starts_an_instance_or_is_refused(api):

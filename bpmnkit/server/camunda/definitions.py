@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
+from bpmnkit import Engine
 from bpmnkit.records import Definition
 from bpmnkit.server.camunda.forms import Listing, Parameters, Unsupported, date_text
 from bpmnkit.server.camunda.instances import instance_form
@@ -38,11 +39,15 @@ class DefinitionQuery(Listing):
     version_tag: str | None = None
     version_tag_like: str | None = None
 
-    def keeps(self, definition: Definition) -> bool:
-        exact = all(
-            getattr(self, n) in (None, getattr(definition, n)) for n in ("name", "deployment_id", "version_tag")
+    def run(self, engine: Engine) -> Sequence[Definition]:
+        return self.select(
+            partial(engine.definitions.list, process=self.key, version=self.version, latest=self.latest_version),
+            _ORDERS,
+            name=lambda one: one.name == self.name,
+            deployment_id=lambda one: one.deployment_id == self.deployment_id,
+            version_tag=lambda one: one.version_tag == self.version_tag,
+            version_tag_like=lambda one: _is_like(one.version_tag, self.version_tag_like or ""),
         )
-        return exact and (self.version_tag_like is None or _is_like(definition.version_tag, self.version_tag_like))
 
 
 def _is_like(text: str | None, pattern: str) -> bool:
@@ -70,6 +75,12 @@ async def version() -> dict[str, str]:
     return {"version": DIALECT}
 
 
+@router.get("/engine")
+async def engines() -> list[dict[str, str]]:
+    """Tools ask this to see whether the server is up."""
+    return [{"name": "default"}]
+
+
 @router.post("/deployment/create")
 async def deploy(request: Request, engine: TheEngine) -> Response:
     files, fields = await uploads(request)
@@ -80,6 +91,7 @@ async def deploy(request: Request, engine: TheEngine) -> Response:
         _deployment(max(deployment.definitions, key=lambda definition: definition.deployment_id))
         | {"name": fields.get("deployment-name"), "source": fields.get("deployment-source")}
         | {"deployedProcessDefinitions": {one.id: _definition(one) for one in deployment.definitions}}
+        | dict.fromkeys(f"deployed{kind}Definitions" for kind in ("Case", "Decision", "DecisionRequirements"))
     )
 
 
@@ -93,8 +105,12 @@ def list_deployments(engine: TheEngine, query: Annotated[Listing, Query()]) -> R
 
 @router.get("/process-definition")
 def list_definitions(engine: TheEngine, query: Annotated[DefinitionQuery, Query()]) -> Response:
-    find = partial(engine.definitions.list, process=query.key, version=query.version, latest=query.latest_version)
-    return reply([_definition(one) for one in query.select(find, _ORDERS, query.keeps)])
+    return reply([_definition(one) for one in query.run(engine)])
+
+
+@router.get("/process-definition/count")
+def count_definitions(engine: TheEngine, query: Annotated[DefinitionQuery, Query()]) -> Response:
+    return reply({"count": len(query.run(engine))})
 
 
 @router.get("/process-definition/{id}")

@@ -26,6 +26,7 @@ def _refuse(value: object) -> object:
 Unsupported = Annotated[Any, AfterValidator(_refuse)]
 """For a parameter that clients send empty or false when they do not use it."""
 Milliseconds = Annotated[int, Field(ge=0, le=timedelta(days=365_000) // timedelta(milliseconds=1))]
+Duration = Annotated[Milliseconds, Field(ge=1)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -39,6 +40,10 @@ class Parameters(Given):
         return {name: value for name, value in given.items() if value is not None} if type(given) is dict else given
 
 
+class Retries(Parameters):
+    retries: Count
+
+
 class Listing(Parameters):
     first_result: Count = 0
     max_results: Count | None = None
@@ -47,18 +52,20 @@ class Listing(Parameters):
     without_tenant_id: bool = False  # nothing has a tenant
 
     def select(
-        self, find: Callable[..., Sequence[T]], orders: Mapping[str, str], keep: Callable[[T], bool] | None = None
+        self, find: Callable[..., Sequence[T]], orders: Mapping[str, str], **tests: Callable[[T], bool]
     ) -> Sequence[T]:
-        """`orders` maps each `sortBy` to a field of the records. What `find` cannot filter, `keep` does."""
+        """`orders` maps each `sortBy` to a field of the records. `tests` are the filters that `find` lacks, by name."""
+        asked = [test for name, test in tests.items() if getattr(self, name) not in (None, False)]
         if self.sort_by is not None and self.sort_by not in orders:
             raise InvalidInput(f"sortBy must be one of {', '.join(orders)}")
         field, descending = orders.get(self.sort_by or "", "id"), self.sort_order == "desc"
         end = None if self.max_results is None else self.first_result + self.max_results
-        needed = end if field == "id" and keep is None and end is not None else MOST_RESULTS + 1
+        needed = end if field == "id" and not asked and end is not None else MOST_RESULTS + 1
         found = find(limit=min(needed, MOST_RESULTS + 1), order="newest" if descending else "oldest")
         if len(found) > MOST_RESULTS:
             raise InvalidInput(f"this query reads over {MOST_RESULTS:,} records; narrow it, or page it in order of id")
-        ordered = sorted(filter(keep, found), key=lambda record: _rank(getattr(record, field)), reverse=descending)
+        kept = [record for record in found if all(test(record) for test in asked)]
+        ordered = sorted(kept, key=lambda record: _rank(getattr(record, field)), reverse=descending)
         return ordered[self.first_result : end]
 
 

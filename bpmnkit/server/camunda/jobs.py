@@ -1,14 +1,15 @@
 """/job"""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
+from bpmnkit import Engine
 from bpmnkit.records import Job
 from bpmnkit.server.auth import AnyCaller
-from bpmnkit.server.camunda.external import Retries
-from bpmnkit.server.camunda.forms import Listing, date_text
+from bpmnkit.server.camunda.forms import Listing, Retries, date_text
 from bpmnkit.server.routing import OperatorRoute, reply
 from bpmnkit.server.site import TheEngine
 
@@ -29,24 +30,39 @@ class JobQuery(Listing):
     timers: bool = False
     with_exception: bool = False
     no_retries_left: bool = False
+    with_retries_left: bool = False
+    active: bool = False
+    suspended: bool = False
 
-    def has_failed_there(self, job: Job) -> bool:
-        return job.failures > 0 and self.failed_activity_id in (None, job.element_id)
+    def run(self, engine: Engine) -> Sequence[Job]:
+        find = partial(
+            engine.jobs.list,
+            instance_id=self.process_instance_id,
+            definition_id=self.process_definition_id,
+            process=self.process_definition_key,
+            element_id=self.activity_id or self.failed_activity_id,
+            kind="timer" if self.timers else None,
+            status="failed" if self.no_retries_left else None,
+        )
+        return self.select(
+            find,
+            _ORDERS,
+            with_exception=lambda job: job.failures > 0,
+            failed_activity_id=lambda job: job.failures > 0 and job.element_id == self.failed_activity_id,
+            with_retries_left=lambda job: job.retries > 0,
+            active=lambda job: job.status != "suspended",
+            suspended=lambda job: job.status == "suspended",
+        )
 
 
 @router.get("")
 def list_jobs(engine: TheEngine, query: Annotated[JobQuery, Query()]) -> Response:
-    find = partial(
-        engine.jobs.list,
-        instance_id=query.process_instance_id,
-        definition_id=query.process_definition_id,
-        process=query.process_definition_key,
-        element_id=query.activity_id or query.failed_activity_id,
-        kind="timer" if query.timers else None,
-        status="failed" if query.no_retries_left else None,
-    )
-    keep = query.has_failed_there if query.with_exception or query.failed_activity_id else None
-    return reply([_job(job) for job in query.select(find, _ORDERS, keep)])
+    return reply([_job(job) for job in query.run(engine)])
+
+
+@router.get("/count")
+def count_jobs(engine: TheEngine, query: Annotated[JobQuery, Query()]) -> Response:
+    return reply({"count": len(query.run(engine))})
 
 
 @router.get("/{id}")

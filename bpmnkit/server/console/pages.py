@@ -15,6 +15,7 @@ from bpmnkit import awaiting
 from bpmnkit.server import auth, problems
 from bpmnkit.server.console import assets, display
 from bpmnkit.server.site import prefix_of, site_of
+from bpmnkit.services.credentials import Principal
 
 ROOT = "/console"
 PAGE_SIZE = 50
@@ -50,7 +51,7 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.engine = site_of(request).engine
-        self.principal: auth.Principal | None = request.scope.get("bpmnkit.principal")
+        self.principal: Principal | None = request.scope.get("bpmnkit.principal")
         self.actor = self.principal.actor if self.principal else None
         self.name = self.principal.name if self.principal else None
         self.csrf_token = auth.csrf_token(request)

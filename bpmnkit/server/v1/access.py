@@ -22,7 +22,7 @@ class KeyRequest(Given):
 
 
 class TokenRequest(Given):
-    user: str
+    user: str = Field(min_length=1)
     groups: tuple[str, ...] = ()
     attributes: dict[str, Any] = Field(default_factory=dict)
     may_start: tuple[str, ...] = ()

@@ -8,8 +8,8 @@ from fastapi import Depends, Header, Request, Response
 from pydantic import BaseModel, Field
 
 from bpmnkit import InvalidInput
-from bpmnkit.server.auth import Principal
 from bpmnkit.server.routing import Given, reply
+from bpmnkit.services.credentials import Principal
 
 T = TypeVar("T")
 

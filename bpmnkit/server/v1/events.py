@@ -9,11 +9,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from bpmnkit import Actor, Engine, StoreError
-from bpmnkit.server.auth import AnyCaller, Principal, identify
+from bpmnkit.server.auth import AnyCaller, identify
 from bpmnkit.server.routing import Route, to_json
 from bpmnkit.server.site import site_of
 from bpmnkit.server.v1.task_views import work_item
 from bpmnkit.server.waiting import Vigil
+from bpmnkit.services.credentials import Principal
 from bpmnkit.tasks.feed import Feed
 from bpmnkit.tasks.records import Task
 

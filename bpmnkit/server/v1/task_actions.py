@@ -8,12 +8,13 @@ from fastapi import APIRouter, Depends, Header, Response
 from pydantic import AwareDatetime, Field
 
 from bpmnkit import Actor, Forbidden, InvalidInput
-from bpmnkit.server.auth import AnyCaller, Principal
+from bpmnkit.server.auth import AnyCaller
 from bpmnkit.server.routing import Given, Route, optional
 from bpmnkit.server.site import TheEngine
 from bpmnkit.server.v1.common import IdempotencyKey, Span, Variables
 from bpmnkit.server.v1.task_views import TaskView
 from bpmnkit.server.v1.tasks import tagged
+from bpmnkit.services.credentials import Principal
 from bpmnkit.tasks.requests import Options
 
 router = APIRouter(route_class=Route, tags=["Tasks"])
