@@ -27,12 +27,12 @@ class ContractBreach(DoNotRetry):
 
 def call(function: HandlerFunction, ctx: Context) -> None:
     """Leaves the outcome in `ctx`: `_writes`, `_local_writes`, and `_result` or `_error`."""
-    step = ctx._step
+    step, task = ctx._step, ctx.task
     step.calls.append(ctx)
     site = (ctx.element_id, ctx.event, ctx.name)
-    ctx._occurrence = step.occurrences[site] = step.occurrences.get(site, 0) + 1
-    if ctx.task is not None:
-        ctx._given = (ctx._given, deepcopy(ctx.task))
+    occurrence = ctx._occurrence = step.occurrences[site] = step.occurrences.get(site, 0) + 1
+    if task is not None:
+        ctx._given = (ctx._given, deepcopy(task))
     try:
         if step.recorded and _reuse(ctx, step.recorded):
             return
@@ -46,15 +46,13 @@ def call(function: HandlerFunction, ctx: Context) -> None:
         raise failure(ctx._execution, breach) from breach
     except Exception as error:
         ctx._error = error
-    if ctx._session is not None:
-        _finish_session(ctx, ctx._error)
-    if ctx._used_connection and (harm := cast("Work", step).harm_to_transaction()):
-        raise failure(ctx._execution, harm) from ctx._error
-    if ctx.task is not None:
-        ctx._left = deepcopy(ctx.task)
+    if ctx._used_connection:
+        _finish_writes(ctx)
+    if task is not None:
+        ctx._left = deepcopy(task)
     if ctx._lent:
         _keep_changes_in_place(ctx)
-    elif ctx._occurrence > MANY_CALLS:
+    elif occurrence > MANY_CALLS:
         _abridge(ctx)
 
 
@@ -85,6 +83,12 @@ def _send_away(ctx: Context, seconds: float | None = None) -> "Visit":
                 ctx._lend(name, stored)
     ctx._visit = Visit(seconds)
     return ctx._visit
+
+
+def _finish_writes(ctx: Context) -> None:
+    _finish_session(ctx, ctx._error)
+    if harm := cast("Work", ctx._step).harm_to_transaction():
+        raise failure(ctx._execution, harm) from ctx._error
 
 
 def _finish_session(ctx: Context, error: BaseException | None) -> None:

@@ -13,7 +13,7 @@ from bpmnkit.values import Packed, Stored, check_name, pack
 Variables = Mapping[str, Any] | None
 
 # A child that hands back all that it was given would set these to old values, and its multi-instance would never end.
-_PROGRESS = ("nrOfCompletedInstances", "nrOfActiveInstances")
+_PROGRESS = frozenset({"nrOfCompletedInstances", "nrOfActiveInstances"})
 
 
 def checked(variables: Variables, limits: Limits) -> dict[str, Stored]:
@@ -41,7 +41,7 @@ def write(run: Run, execution: Execution, stored: Mapping[str, Any], local: bool
         scope = execution
         while not local and name not in scope.variables and scope.parent is not None:
             scope = scope.parent
-        if scope.element.loop and not local and name in _PROGRESS:
+        if name in _PROGRESS and not local and scope.element.loop:
             continue
         if value is MISSING:
             _remove(run, scope, name)
