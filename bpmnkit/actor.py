@@ -21,7 +21,7 @@ class Actor:
         if not id or isinstance(groups, str):
             raise InvalidInput('an actor needs an id and a list of groups, as in Actor("alice", groups=["managers"])')
         object.__setattr__(self, "id", id)
-        object.__setattr__(self, "groups", tuple(groups))
+        object.__setattr__(self, "groups", tuple(groups or ()))
         object.__setattr__(self, "attributes", MappingProxyType(dict(attributes or {})))
         for name in (id, *self.groups):
             check_key("an actor's id or group", name, optional=False)

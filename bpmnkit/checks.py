@@ -1,8 +1,12 @@
 """Checks of what callers pass, so that both databases accept and refuse the same."""
 
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from typing import TypeVar
 
 from bpmnkit.errors import InvalidInput
+
+T = TypeVar("T")
 
 KEY_CHARACTERS = 500  # at four bytes each, this still fits PostgreSQL's index entries
 
@@ -22,6 +26,20 @@ def check_key(what: str, value: object, *, optional: bool = True) -> None:
 def check_count(what: str, value: object, minimum: int = 0, maximum: int = 2**31 - 1) -> None:
     if not isinstance(value, int) or isinstance(value, bool) or not minimum <= value <= maximum:
         raise InvalidInput(f"{what} must be a whole number from {minimum:,} to {maximum:,}, not {value!r}")
+
+
+def check_type(what: str, value: object, *types: type) -> None:
+    if not isinstance(value, types):
+        wanted = " or ".join(kind.__name__ for kind in types if kind is not type(None))
+        given = f"the class {value.__name__} itself" if isinstance(value, type) else type(value).__name__
+        raise InvalidInput(f"{what} must be of type {wanted}, not {given}")
+
+
+def listed(what: str, items: Iterable[T]) -> list[T]:
+    """Text and mappings can be iterated too, but whoever passes one means a single item."""
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise InvalidInput(f"{what} must be a list, not {type(items).__name__}")
+    return list(items)
 
 
 def span_micros(what: str, value: object) -> int:

@@ -14,7 +14,7 @@ from bpmnkit import records, runtime
 from bpmnkit.application.aio import AwaitingEngine
 from bpmnkit.application.arguments import connection_of, lease_seconds, zone
 from bpmnkit.application.bindings import Bindings
-from bpmnkit.checks import check_count, check_key
+from bpmnkit.checks import check_count, check_key, check_type
 from bpmnkit.clock import Clock, system_time, to_datetime, to_micros
 from bpmnkit.errors import InvalidInput
 from bpmnkit.jobs import executor, inbox, outbox
@@ -41,7 +41,6 @@ from bpmnkit.services.instances import Instances, element_ids
 from bpmnkit.services.jobs import LEASE, Jobs
 from bpmnkit.tasks import Slas, Tasks, wiring
 from bpmnkit.tasks.application import RULES
-from bpmnkit.type_checks import check_type
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session

@@ -6,9 +6,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import sqlalchemy as sa
 
-from bpmnkit.checks import span_micros
+from bpmnkit.checks import check_type, span_micros
 from bpmnkit.errors import InvalidInput
-from bpmnkit.type_checks import check_type
 
 
 def lease_seconds(lease: timedelta) -> float:

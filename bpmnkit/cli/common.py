@@ -44,6 +44,10 @@ def parse_value(text: str) -> Any:
     word = text.strip().lower()
     try:
         return msgspec.json.decode(word if word in ("true", "false", "null") else text)
+    except UnicodeError:
+        raise InvalidInput(f"{text!r:.60} is not UTF-8") from None
+    except RecursionError:
+        raise InvalidInput("a value is nested too deeply") from None
     except msgspec.DecodeError:
         return text
 

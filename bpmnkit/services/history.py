@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from msgspec import json
 
 from bpmnkit import records
-from bpmnkit.checks import check_key, span_micros
+from bpmnkit.checks import check_key, check_type, span_micros
 from bpmnkit.clock import to_datetime
 from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence import listing
@@ -24,7 +24,6 @@ from bpmnkit.services.instance_search import Filters, Search, of_instance
 from bpmnkit.services.timeline import TYPES, Timeline
 from bpmnkit.tasks import upkeep
 from bpmnkit.tasks.access import Who
-from bpmnkit.type_checks import check_type
 
 
 class History:

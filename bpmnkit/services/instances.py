@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import sqlalchemy as sa
 
 from bpmnkit import records, runtime
-from bpmnkit.checks import check_key
+from bpmnkit.checks import check_key, listed
 from bpmnkit.clock import to_datetime
 from bpmnkit.errors import Conflict, InvalidInput, NotFound
 from bpmnkit.persistence import positions
@@ -23,7 +23,6 @@ from bpmnkit.services.instance_search import Filters, Search, checked_ids
 from bpmnkit.services.migration import Migrator
 from bpmnkit.services.triggers import Triggers
 from bpmnkit.tasks.access import Who
-from bpmnkit.type_checks import listed
 
 _i = instances.c
 _GET = Query(SELECT.where(_i.id == param("id")), "id")
@@ -117,7 +116,9 @@ class Instances:
         act = Act("set variables", actor, reason)
 
         def step(work: Work) -> None:
-            instance = work.active(_checked(id))
+            instance = work.instance(_checked(id))
+            if instance.status != "active" or instance.watched:  # a condition could move one that is suspended
+                work.active(id)
             if act.is_signed:  # else the history's record of each variable says it all
                 act.note(work, instance, element_id)
             runtime.set_variables(work, _scope(work, instance, element_id), variables)

@@ -6,14 +6,13 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from bpmnkit import records
-from bpmnkit.checks import check_key
+from bpmnkit.checks import check_key, listed
 from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence.outbox_rows import key_of
 from bpmnkit.persistence.sql import Insert, Query, param
 from bpmnkit.persistence.tables.core import starts
 from bpmnkit.persistence.work import Work
 from bpmnkit.services.instances import Instances
-from bpmnkit.type_checks import listed
 
 T = TypeVar("T")
 

@@ -10,10 +10,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from msgspec import Struct, field
 from msgspec.structs import force_setattr
 
-from bpmnkit.checks import check_key
+from bpmnkit.checks import check_key, check_type, listed
 from bpmnkit.clock import to_datetime, to_micros
 from bpmnkit.errors import InvalidInput
-from bpmnkit.type_checks import check_type, listed
 
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _HOURS = re.compile(r"(\d\d?):([0-5]\d)\s*-\s*(\d\d?):([0-5]\d)")

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bpmnkit.checks import check_key
+from bpmnkit.checks import check_key, listed
 from bpmnkit.clock import to_datetime
 from bpmnkit.errors import InvalidInput, NotFound
 from bpmnkit.ids import new_id
@@ -19,7 +19,6 @@ from bpmnkit.tasks.audit import Note
 from bpmnkit.tasks.desk import Desk
 from bpmnkit.tasks.draft import Draft
 from bpmnkit.tasks.records import Task, TaskEvent, task_record
-from bpmnkit.type_checks import listed
 
 _DEADLINES = ("overdue", "sla_warned", "sla_breached", "sla_escalated")
 TYPES = tuple(

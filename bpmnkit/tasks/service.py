@@ -13,7 +13,7 @@ from typing import Any, TypeVar, Unpack
 
 from bpmnkit import runtime
 from bpmnkit.actor import Actor
-from bpmnkit.checks import check_count, check_key
+from bpmnkit.checks import check_count, check_key, check_type
 from bpmnkit.errors import BpmnError, Conflict, InvalidInput
 from bpmnkit.persistence import flags, listing
 from bpmnkit.tasks import application, endings, events, lifecycle
@@ -28,7 +28,6 @@ from bpmnkit.tasks.records import Task, TaskEvent
 from bpmnkit.tasks.requests import Options, Request, checked_text, checked_user
 from bpmnkit.tasks.submissions import Variables
 from bpmnkit.tasks.webhooks import Webhook
-from bpmnkit.type_checks import check_type
 
 Subscriber = TypeVar("Subscriber", bound=Callable[[TaskEvent], object])
 

@@ -8,7 +8,7 @@ from typing import Any, Unpack, get_args
 
 from msgspec.structs import replace
 
-from bpmnkit.checks import check_count, check_key, span_micros
+from bpmnkit.checks import check_count, check_key, check_type, listed, span_micros
 from bpmnkit.errors import InvalidInput, NotFound
 from bpmnkit.persistence import flags
 from bpmnkit.persistence.store import Store
@@ -25,7 +25,6 @@ from bpmnkit.tasks.records import Sla, Task
 from bpmnkit.tasks.requests import Options, Request, checked_text
 from bpmnkit.tasks.selectors import Selector, of_type
 from bpmnkit.tasks.state import OPEN, Level, SlaState, SlaStatus, Terms, dump
-from bpmnkit.type_checks import check_type, listed
 
 _BATCH = 200
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from bpmnkit import Actor, Engine, InvalidInput, NotFound
+from bpmnkit.cli.common import parse_value
 from bpmnkit.tasks import Calendar, Command, Level, Policy, of_type
 from tests.bpmn import line, model, user_task
 from tests.operations import models
@@ -66,3 +67,11 @@ def test_a_misspelt_message_gets_the_right_spelling(engine, url):
             other.correlate("Piad")
         with pytest.raises(NotFound, match="business key 'nobody'; `publish`"):
             other.correlate("Paid", business_key="nobody")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("caf\udce9", "not UTF-8"), ("[" * 100_000, "nested")], ids=["bytes", "deep"]
+)
+def test_a_value_on_the_command_line_that_cannot_be_read_is_refused(text, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        parse_value(text)

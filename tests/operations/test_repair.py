@@ -187,3 +187,17 @@ def test_a_signed_act_is_recorded_even_without_history():
         engine.instances.suspend(id)
         engine.instances.cancel(id, **SIGNED)
         assert [event.name for event in engine.history.list()] == ["cancel"]
+
+
+def test_a_suspended_instances_variables_can_be_mended_unless_that_could_move_it(engine):
+    condition = "<conditionalEventDefinition><condition>${ready}</condition></conditionalEventDefinition>"
+    waiting = f'<intermediateCatchEvent id="wait">{condition}</intermediateCatchEvent>'
+    engine.deploy(model(line(user_task("review"))), model(line(waiting), id="watching"))
+    plain, watching = (engine.start(process, {"ready": False}).id for process in ("main", "watching"))
+    for id in (plain, watching):
+        engine.instances.suspend(id)
+    engine.instances.set_variables(plain, {"ready": True})
+    assert engine.instances.variables(plain) == {"ready": True}
+    assert engine.instances.get(plain).suspended
+    with pytest.raises(Conflict, match="suspended"):
+        engine.instances.set_variables(watching, {"ready": True})
