@@ -37,8 +37,8 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.site = site
-    app.add_middleware(Shortcut, camunda.BUSIEST)
-    app.add_middleware(Gate, site)  # the last one added comes first
+    app.add_middleware(Shortcut, endpoints=camunda.BUSIEST)
+    app.add_middleware(Gate, site=site)  # the last one added comes first
     for kind in (*problems.EXPECTED, Exception):
         app.add_exception_handler(kind, problems.respond)
     _add_routes(app)
