@@ -9,7 +9,7 @@ from msgspec import json
 
 from bpmnkit.awaiting import resolve
 from bpmnkit.checks import check_key
-from bpmnkit.errors import ExecutionError
+from bpmnkit.errors import ExecutionError, MissingHandler, StoreError
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.outbox_rows import KIND, send
 from bpmnkit.persistence.store import Store
@@ -48,9 +48,11 @@ def _deliver(work: Work, job: JobRow) -> None:
     relay = work.settings.registry.relays.get(topic)
     if relay is None:
         cause = f'no relay is registered for the topic {topic!r}; add @engine.relay("{topic}")'
-        raise ExecutionError(cause, element_id=job.element_id, instance_id=job.instance_id)
+        raise MissingHandler(cause, element_id=job.element_id, instance_id=job.instance_id)
     try:
         resolve(relay(OutboxMessage(job.id, topic, key, decode(text), work.attempt, job.instance_id, work)))
+    except StoreError:  # it called the engine while the database was away, which costs no attempt
+        raise
     except Exception as error:
         cause = f"the relay of {topic!r} failed: {type(error).__name__}: {error}"
         raise ExecutionError(cause, element_id=job.element_id, instance_id=job.instance_id) from error

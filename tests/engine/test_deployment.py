@@ -97,5 +97,5 @@ def test_a_wrong_url_is_explained(url):
 
 
 def test_a_database_that_cannot_be_opened_is_a_store_error(tmp_path):
-    with pytest.raises(StoreError, match="unable to open"):
+    with pytest.raises(StoreError, match="cannot be opened"):
         Engine(f"sqlite:///{tmp_path}/missing/app.db")

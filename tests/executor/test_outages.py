@@ -45,6 +45,30 @@ def test_a_restart_under_running_jobs_costs_no_attempt_and_no_second_run(postgre
         assert engine.history.list(type="failed") == []
 
 
+def test_a_relay_that_calls_the_engine_during_a_restart_spends_no_attempt(postgres_server):
+    require(postgres.binaries(), "PostgreSQL's initdb")
+    attempts = []
+
+    def relay(message):
+        attempts.append(message.attempt)
+        if len(attempts) == 1:
+            server.stop()
+        try:
+            engine.publish("Reply")
+        finally:
+            if len(attempts) == 1:
+                server.start()
+
+    with postgres.Server() as server, Engine(server.url) as engine:
+        engine.deploy(model(line(job("ask"))))
+        engine.handler("ask")(lambda ctx: ctx.outbox.send("requests", {}))
+        engine.relay("requests")(relay)
+        engine.start("main")
+        with engine.executor():
+            eventually(lambda: len(attempts) > 1)
+        assert (attempts, engine.inbox.count()) == ([1, 1], 1)
+
+
 def test_a_handler_that_loses_its_connection_spends_no_attempt(postgres_url):
     attempts = []
 
