@@ -73,10 +73,17 @@ class Principal:
         return self.is_operator or process in self.may_start
 
 
+@dataclass(slots=True)
+class _Trust:
+    principal: Principal
+    since: float
+    renewing: bool = False
+
+
 class Credentials:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._verified: dict[str, tuple[Principal, float]] = {}
+        self._verified: dict[str, _Trust] = {}
 
     # API keys
 
@@ -180,17 +187,26 @@ class Credentials:
 
     def verify(self, credential: str) -> Principal | None:
         """Whom this key, token or session stands for, if it is valid."""
-        verified, until = self._verified, monotonic() + TRUST_SECONDS  # a revocation meanwhile drops this very dict
+        verified, now = self._verified, monotonic()  # a revocation meanwhile drops this very dict
         if principal := self._unexpired(self._read(credential)):
             if len(verified) >= _REMEMBERED:
                 verified.clear()
-            verified[credential] = principal, until
+            verified[credential] = _Trust(principal, now)
+        else:
+            verified.pop(credential, None)
         return principal
 
     def recall(self, credential: str) -> Principal | None:
-        """What `verify` said a moment ago, if anything. This never waits for the database."""
-        principal, until = self._verified.get(credential, (None, 0.0))
-        return self._unexpired(principal) if monotonic() < until else None
+        """What `verify` said a moment ago, if anything. This never waits for the database.
+
+        One caller is sent to `verify` early, or all requests in flight would go there at once as the trust ends.
+        """
+        if (trust := self._verified.get(credential)) is None or (age := monotonic() - trust.since) >= TRUST_SECONDS:
+            return None
+        if age > TRUST_SECONDS / 2 and not trust.renewing:
+            trust.renewing = True
+            return None
+        return self._unexpired(trust.principal)
 
     def _read(self, credential: str) -> Principal | None:
         if not credential.isascii():

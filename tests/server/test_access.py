@@ -9,6 +9,7 @@ from fastapi import FastAPI
 
 from bpmnkit import Actor, Engine
 from bpmnkit.server import Principal, auth, create_app, hosting
+from bpmnkit.services.credentials import Credentials
 from tests.bpmn import line, model, service
 from tests.server.support import filled, review, routes, serving
 
@@ -82,6 +83,21 @@ def test_keys_and_tokens_are_made_and_revoked(stored_api):
     assert key["secret"] not in api.get("/v1/keys").text
     assert [api.delete(path).status_code for path in (f"/v1/keys/{key['id']}", "/v1/tokens")] == [204, 204]
     assert [api.get("/v1/me", headers={"X-API-Key": one}).status_code for one in (key["secret"], token)] == [401, 401]
+
+
+def test_one_caller_renews_the_trust_in_a_key_and_a_revocation_elsewhere_ends_it(memory, monkeypatch):
+    ours, theirs, now = memory.credentials, Credentials(memory._store), 0
+    monkeypatch.setattr("bpmnkit.services.credentials.monotonic", lambda: now)
+    key = ours.create_key("worker")
+    operator = ours.verify(key.secret)
+    now = 1.5
+    assert [ours.recall(key.secret) for _ in range(3)] == [None, operator, operator]
+    assert ours.verify(key.secret) == operator
+    theirs.revoke_key(key.id)
+    now = 2.2
+    assert ours.recall(key.secret) == operator
+    now = 3.5
+    assert [ours.recall(key.secret), ours.recall(key.secret), ours.verify(key.secret)] == [None] * 3
 
 
 def test_a_user_starts_only_what_their_token_allows(api):
