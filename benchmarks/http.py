@@ -1,13 +1,17 @@
 """External tasks over HTTP, against an empty endpoint of the same server, with and without idle long polls.
 
 The server is a process of its own, set up as `bpmnkit serve` does it. The client writes HTTP by hand, since a
-library would cost more than the server does. The empty endpoint checks the API key, as every route does.
+library would cost more than the server does. The empty endpoints are ordinary FastAPI routes: one checks the API
+key, as every route of ours does, and one does not.
+
+A figure is the median of many short pairs of runs. Each run of a pair goes first in turn, so drift favours neither.
 """
 
 import asyncio
 import multiprocessing
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from multiprocessing.connection import Connection
 from statistics import median
 from time import perf_counter
@@ -22,13 +26,14 @@ from bpmnkit.server import create_app, hosting
 from bpmnkit.server.routing import OperatorRoute
 from tests.bpmn import line, model
 
-WORKERS, POLLS, ROUNDS = 4, 200, 5
+WORKERS, POLLS, PAIRS = 4, 200, 10
 BATCH, SMALL_BATCH = 64, 16  # a worker completes the tasks of a batch at once, as the JavaScript client does
 _TASKS = "/engine-rest/external-task"
 _MODEL = model(line('<serviceTask id="ship" camunda:type="external" camunda:topic="ship"/>'))
 _COMPLETION = {"workerId": "w", "variables": {"parcel": {"type": "Integer", "value": 7}}}
 
 Post = Callable[[str, Any], Awaitable[bytes]]
+Rate = Callable[[], Awaitable[float]]
 
 
 def _serve(url: str, parent: Connection) -> None:
@@ -90,6 +95,7 @@ class _Load:
 
     async def _rate(self, worker: Callable[[list[Post]], Awaitable[int]]) -> float:
         async with self._connections(WORKERS * self._batch) as posts:
+            await posts[0]("/empty", None)  # as on a busy server, the key has been looked up lately
             began = perf_counter()
             done = await asyncio.gather(*(worker(posts[n::WORKERS]) for n in range(WORKERS)))
             return sum(done) / (perf_counter() - began)
@@ -117,24 +123,18 @@ class _Load:
         check(self._engine.instances.variables(started[-1].id)["parcel"] == 7, "the worker's variable is stored")
         return rate
 
-    @asynccontextmanager
-    async def idle_polls(self) -> AsyncIterator[None]:
-        """Each on a topic of its own, which is what costs the most."""
-        async with self._connections(POLLS) as posts:
+    async def beside_idle_polls(self, count: int, measure: Rate) -> float:
+        """Each poll is on a topic of its own, which costs the most. With none, the pauses are the same."""
+        async with self._connections(count) as posts:
             polls = [
                 asyncio.ensure_future(post(f"{_TASKS}/fetchAndLock", _fetch(f"idle{n}", 1, 600_000)))
                 for n, post in enumerate(posts)
             ]
-            await asyncio.sleep(1)
-            yield
+            await asyncio.sleep(0.8)  # for their first fetches, after which they are idle
+            rate = await measure()
             check(all(poll.cancel() for poll in polls), "the long polls are still waiting")
-        await asyncio.sleep(0.2)
-
-    async def round(self) -> tuple[float, ...]:
-        alone = await self.empty_rate(), await self.task_rate()
-        async with self.idle_polls():
-            crowded = await self.empty_rate(), await self.task_rate()
-        return *alone, *crowded, await self.empty_rate("/open")
+        await asyncio.sleep(0.1)
+        return rate
 
 
 def _fetch(topic: str, count: int, wait: int = 0) -> dict[str, Any]:
@@ -142,22 +142,33 @@ def _fetch(topic: str, count: int, wait: int = 0) -> dict[str, Any]:
     return {"workerId": "w", "maxTasks": count, "asyncResponseTimeout": wait, "topics": topics}
 
 
+async def _pairs(one: Rate, other: Rate) -> list[tuple[float, float]]:
+    pairs = []
+    for _ in range(PAIRS // 2):
+        first, second, third, fourth = await one(), await other(), await other(), await one()
+        pairs += [(first, second), (fourth, third)]
+    return pairs
+
+
+def _ratio(name: str, pairs: list[tuple[float, float]], at_least: float | None) -> Figure:
+    return Figure(name, median(one / other for one, other in pairs), "x", at_least=at_least)
+
+
 def run(url: str, scale: float) -> Iterator[Figure]:
+    third = 1 / 3 if url.startswith("sqlite") else None
     with Engine(url) as engine, _server(url) as port:
         engine.deploy(_MODEL)
-        count = max(int(4000 * scale), WORKERS * BATCH)
+        count = max(int(2000 * scale), WORKERS * BATCH)
         load, small = _Load(engine, port, count, BATCH), _Load(engine, port, count, SMALL_BATCH)
-        rounds = [asyncio.run(load.round()) for _ in range(ROUNDS)]
-        small_ratio = median(asyncio.run(small.task_rate()) / asyncio.run(small.empty_rate()) for _ in range(3))
-
-    def ratio(one: int, other: int) -> float:
-        return median(rates[one] / rates[other] for rates in rounds)
-
-    yield Figure("empty endpoint", median(rates[0] for rates in rounds), "requests/s")
-    yield Figure("external tasks fetched and completed", median(rates[1] for rates in rounds), "tasks/s")
-    target = 1 / 3 if url.startswith("sqlite") else None
-    yield Figure(f"in batches of {BATCH}, to the empty endpoint", ratio(1, 0), "x", at_least=target)
-    yield Figure(f"in batches of {SMALL_BATCH}, to the empty endpoint", small_ratio, "x")
-    yield Figure(f"in batches of {BATCH}, to an empty endpoint that asks for no key", ratio(1, 4), "x")
-    yield Figure(f"empty endpoint with {POLLS} idle long polls, to without", ratio(2, 0), "x", at_least=0.9)
-    yield Figure(f"external tasks with {POLLS} idle long polls, to without", ratio(3, 1), "x", at_least=0.9)
+        pairs = asyncio.run(_pairs(load.task_rate, load.empty_rate))
+        yield Figure("empty endpoint", median(empty for _, empty in pairs), "requests/s")
+        yield Figure("external tasks fetched and completed", median(tasks for tasks, _ in pairs), "tasks/s")
+        yield _ratio(f"in batches of {BATCH}, to the empty endpoint", pairs, third)
+        pairs = asyncio.run(_pairs(small.task_rate, small.empty_rate))
+        yield _ratio(f"in batches of {SMALL_BATCH}, to the empty endpoint", pairs, third)
+        pairs = asyncio.run(_pairs(load.task_rate, partial(load.empty_rate, "/open")))
+        yield _ratio(f"in batches of {BATCH}, to an empty endpoint that asks for no key", pairs, third)
+        for name, measure in (("empty endpoint", load.empty_rate), ("external tasks", load.task_rate)):
+            crowded, alone = (partial(load.beside_idle_polls, polls, measure) for polls in (POLLS, 0))
+            pairs = asyncio.run(_pairs(crowded, alone))
+            yield _ratio(f"{name} with {POLLS} idle long polls, to without", pairs, 0.9)
