@@ -34,6 +34,7 @@ def run(url: str, scale: float) -> Iterator[Figure]:
             "instances",
         )
         yield Figure("calls that were repeated, with their writes rolled back", repeated, "calls")
+        yield Figure("calls whose lease ran out", sum(call[1] != "True" for call in trial.calls()), "calls")
         yield Figure("exclusive jobs that overlapped under live leases", trial.overlaps(), "pairs", at_most=0)
 
 
@@ -134,12 +135,15 @@ class Trial(ExitStack):
         check(written == Counter((key, step) for key in self.keys for step in STEPS), "a write is missing or doubled")
 
     def overlaps(self) -> int:
-        """A call that was under way while its worker was frozen had lost its lease, so it does not count."""
+        """Among calls whose lease was live from start to end.
+
+        A frozen worker loses its leases, and may wake to find another's. If it holds SQLite's write lock, nobody can
+        renew, so the others lose theirs too.
+        """
         spans = defaultdict(list)
-        for key, _, pid, began, ended in self.calls():
-            if not any(
-                int(pid) == frozen and float(began) < until + 0.1 and since < float(ended)
-                for frozen, since, until in self.freezes
+        for key, leased, pid, began, ended in self.calls():
+            if leased == "True" and not any(
+                int(pid) == frozen and since < float(began) < until + 0.1 for frozen, since, until in self.freezes
             ):
                 spans[key].append((float(began), float(ended)))
         return sum(a[0] < b[1] and b[0] < a[1] for each in spans.values() for a, b in combinations(each, 2))
