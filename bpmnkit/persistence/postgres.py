@@ -7,7 +7,7 @@ key in that JSON instead of joining it, so no statistics, however outdated, can 
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from msgspec import json
@@ -17,6 +17,9 @@ from bpmnkit.errors import Conflict, InvalidInput, StoreError
 from bpmnkit.persistence import tables
 from bpmnkit.persistence.link import Link, Raced
 from bpmnkit.persistence.sql import Insert, Query, Write, Writes, render
+
+if TYPE_CHECKING:
+    from bpmnkit.persistence.prepared import Prepared
 
 CHANNEL = "bpmnkit"
 _DIALECT = postgresql.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
@@ -114,15 +117,17 @@ class PostgresLink(Link):
         super().__init__(connection)
         self._own = own
         self._cursor: Any = None
-        self.direct = False  # no pooler stands between, so the session's state lasts
+        self._prepared: Prepared | None = None  # where no pooler stands between, so that the session's state lasts
         if own and connection.dialect.driver == "psycopg":
             from psycopg import RawCursor
+
+            from bpmnkit.persistence import prepared
 
             driver: Any = connection.connection.dbapi_connection
             driver.prepare_threshold = None
             self._cursor = RawCursor(driver)
-            self.direct = self._cursor.execute("SELECT pg_backend_pid()").fetchone()[0] == driver.info.backend_pid
-            if self.direct:
+            if self._cursor.execute("SELECT pg_backend_pid()").fetchone()[0] == driver.info.backend_pid:
+                self._prepared = prepared.Prepared(driver)
                 self._cursor.execute(_SESSION)
                 driver.prepare_threshold, driver.prepared_max = 2, 500
 
@@ -134,7 +139,12 @@ class PostgresLink(Link):
         return self.connection.exec_driver_sql(_portable(sql), {str(n): p for n, p in enumerate(parameters, 1)})
 
     def rows(self, query: Query, parameters: Sequence[Any]) -> list[Any]:
-        return self._execute(_query_sql(query), parameters).fetchall()  # type: ignore[no-any-return]
+        return self._rows(_query_sql(query), parameters)
+
+    def _rows(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        if self._prepared and self._prepared.takes(sql):
+            return self._prepared.rows(sql, parameters)
+        return self._execute(sql, parameters).fetchall()  # type: ignore[no-any-return]
 
     def command(self, sql: str) -> None:
         self._execute(sql, ())
@@ -151,7 +161,7 @@ class PostgresLink(Link):
             parameters.append(json.encode(rows if isinstance(write, Insert) else {r[0]: r for r in rows}).decode())
             if write.guard:
                 parameters.append(len(rows))
-        self._execute(sql, parameters)
+        self._rows(sql, parameters)
 
     commit = apply
 
@@ -162,7 +172,7 @@ class PostgresLink(Link):
         self.command(f"NOTIFY {CHANNEL}")
 
     def notifications(self) -> Iterator[bool]:
-        if self.direct:
+        if self._prepared:
             self.command(f"LISTEN {CHANNEL}")
             yield True  # for what was committed while nobody listened
             while True:
