@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
+from uuid import uuid4
 
 from benchmarks.figures import check
 from bpmnkit import Engine
@@ -69,7 +70,7 @@ def outbox(engine: Engine, count: int) -> Case:
 
 def messages(verb: str, by: Callable[[str], dict], engine: Engine, count: int) -> Case:
     deploy(engine, RECEIVE)
-    keys = [f"K{count}-{n}" for n in range(count)]
+    keys = [uuid4().hex for _ in range(count)]
     engine.start_many("main", [{"order": key} for key in keys], business_keys=keys)
     yield from ended(engine, lambda: [getattr(engine, verb)("Paid", **by(key)) for key in keys])
 
