@@ -168,7 +168,8 @@ def run(url: str, scale: float) -> Iterator[Figure]:
         yield _ratio(f"in batches of {SMALL_BATCH}, to the empty endpoint", pairs, third)
         pairs = asyncio.run(_pairs(load.task_rate, partial(load.empty_rate, "/open")))
         yield _ratio(f"in batches of {BATCH}, to an empty endpoint that asks for no key", pairs, third)
-        for name, measure in (("empty endpoint", load.empty_rate), ("external tasks", load.task_rate)):
-            crowded, alone = (partial(load.beside_idle_polls, polls, measure) for polls in (POLLS, 0))
+        long = _Load(engine, port, 4 * count, BATCH)  # a small difference needs longer runs to stand out from noise
+        for name, measure in (("empty endpoint", long.empty_rate), ("external tasks", long.task_rate)):
+            crowded, alone = (partial(long.beside_idle_polls, polls, measure) for polls in (POLLS, 0))
             pairs = asyncio.run(_pairs(crowded, alone))
             yield _ratio(f"{name} with {POLLS} idle long polls, to without", pairs, 0.9)
