@@ -14,6 +14,8 @@ from bpmnkit.persistence.link import Link, Raced
 from bpmnkit.persistence.sql import Insert, Query, Write, Writes, param, render
 
 BUSY_SECONDS = 30
+_PAGE_BYTES = 2048  # half the usual, since a commit writes a whole page for each table and index that it touches
+_LOG_BYTES = 4_096_000  # SQLite's usual size, which it counts in pages
 _DIALECT = sqlite.dialect()
 
 
@@ -31,6 +33,7 @@ def create_engine(url: sa.URL) -> sa.Engine:
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute(f"PRAGMA page_size={_PAGE_BYTES}")  # only a new file takes it
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
@@ -41,6 +44,7 @@ def _configure(connection: sqlite3.Connection, _: object) -> None:
                 raise
             time.sleep(0.01)
     connection.execute("PRAGMA synchronous=FULL")
+    connection.execute(f"PRAGMA wal_autocheckpoint={_LOG_BYTES // _PAGE_BYTES}")
 
 
 def _numbered(statement: Any, names: Sequence[str]) -> str:

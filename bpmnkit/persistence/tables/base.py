@@ -6,15 +6,7 @@ changes go to PostgreSQL as one statement.
 
 from typing import Any
 
-from sqlalchemy import (
-    Column,
-    ColumnElement,
-    Index,
-    MetaData,
-    Table,
-    Text,
-    literal_column,
-)
+from sqlalchemy import Column, ColumnElement, Index, MetaData, Table, Text, literal_column
 from sqlalchemy.schema import SchemaItem
 
 metadata = MetaData()
@@ -26,6 +18,11 @@ Key = Text().with_variant(Text(collation="C"), "postgresql")
 def table(name: str, *items: SchemaItem) -> Table:
     """Prefixed, so that it can live in the application's database."""
     return Table(f"bpmnkit_{name}", metadata, *items, sqlite_with_rowid=False)
+
+
+def wide_table(name: str, *items: SchemaItem) -> Table:
+    """For rows that hold a document. SQLite keeps them out of the key's tree, where each would spill onto a page."""
+    return Table(f"bpmnkit_{name}", metadata, *items)
 
 
 def key(name: str = "id") -> Column[str]:

@@ -1,17 +1,17 @@
 """The tables of definitions, instances and what they wait for."""
 
-from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Index, Integer, LargeBinary, Text
 
-from bpmnkit.persistence.tables.base import Key, index, key, metadata, required, table, word
+from bpmnkit.persistence.tables.base import Key, index, key, required, table, wide_table, word
 
 schema = table("schema", key(), required("version", Integer))
 
 # Facts about the store as a whole, each true once its row exists.
 flags = table("flags", key())
 
-resources = Table("bpmnkit_resources", metadata, key("digest"), required("content", LargeBinary))
+resources = wide_table("resources", key("digest"), required("content", LargeBinary))
 
-deployments = table(
+deployments = wide_table(
     "deployments",
     key(),
     required("deployed_at", BigInteger),
@@ -35,7 +35,7 @@ definitions = table(
     Index("bpmnkit_definitions_version", "process", "version", unique=True),
 )
 
-instances = table(
+instances = wide_table(
     "instances",
     key(),
     required("definition_id"),
@@ -56,12 +56,12 @@ index("instances_business_key", instances.c.business_key, where=instances.c.busi
 index("instances_called", instances.c.root_id, where=instances.c.parent_id.is_not(None))
 
 # The id is the instance's id followed by the segment's key.
-segments = table("segments", key(), required("state", Text))
+segments = wide_table("segments", key(), required("state", Text))
 
-# The id is the root's id followed by the value's digest. With row ids, SQLite keeps large rows out of the key's tree.
-blobs = Table("bpmnkit_blobs", metadata, key(), required("text", Text))
+# The id is the root's id followed by the value's digest.
+blobs = wide_table("blobs", key(), required("text", Text))
 
-history = table(
+history = wide_table(
     "history",
     key("instance_id"),
     key(),

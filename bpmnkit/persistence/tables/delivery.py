@@ -1,16 +1,15 @@
 """The tables of the inbox and the outbox. A message in the outbox is a job."""
 
-from sqlalchemy import BigInteger, Column, Table, Text
+from sqlalchemy import BigInteger, Column, Text
 
-from bpmnkit.persistence.tables.base import Key, index, key, metadata, required, table, word
+from bpmnkit.persistence.tables.base import Key, index, key, required, table, wide_table, word
 
 # The keys that messages were sent under. The id is the digest of topic and key.
 outbox_keys = table("outbox_keys", key(), required("sent_at", BigInteger))
 index("outbox_keys_age", outbox_keys.c.sent_at)
 
-inbox = Table(
-    "bpmnkit_inbox",
-    metadata,
+inbox = wide_table(
+    "inbox",
     key(),
     required("name"),
     Column("message_id", Key),

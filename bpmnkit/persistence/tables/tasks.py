@@ -2,10 +2,10 @@
 
 from sqlalchemy import BigInteger, Column, Integer, Text
 
-from bpmnkit.persistence.tables.base import Key, index, key, required, table
+from bpmnkit.persistence.tables.base import Key, index, key, required, table, wide_table
 
 # `state` is the task. The other columns repeat what is searched.
-tasks = table(
+tasks = wide_table(
     "tasks",
     key(),
     required("instance_id"),
@@ -24,7 +24,7 @@ tasks = table(
     required("version", Integer),
     required("state", Text),
 )
-index("tasks_instance", tasks.c.instance_id)
+index("tasks_instance", tasks.c.instance_id, tasks.c.id)
 index("tasks_open", tasks.c.id, where=tasks.c.ended_at.is_(None))
 index("tasks_sla", tasks.c.sla_status, tasks.c.id, where=tasks.c.sla_status.is_not(None))
 
@@ -32,7 +32,7 @@ index("tasks_sla", tasks.c.sla_status, tasks.c.id, where=tasks.c.sla_status.is_n
 task_queues = table("task_queues", key(), required("task_id"))
 
 # Only ever added to, and kept when its task is purged.
-task_audit = table(
+task_audit = wide_table(
     "task_audit",
     key("task_id"),
     key(),
@@ -44,4 +44,4 @@ task_audit = table(
 )
 
 # The results of requests that carried an idempotency key. The id is the digest of that key.
-task_receipts = table("task_receipts", key("task_id"), key(), required("request"), required("state", Text))
+task_receipts = wide_table("task_receipts", key("task_id"), key(), required("request"), required("state", Text))

@@ -267,7 +267,7 @@ CREATE TABLE bpmnkit_tasks (
 	PRIMARY KEY (id)
 );
 
-CREATE INDEX bpmnkit_tasks_instance ON bpmnkit_tasks (instance_id);
+CREATE INDEX bpmnkit_tasks_instance ON bpmnkit_tasks (instance_id, id);
 
 CREATE INDEX bpmnkit_tasks_open ON bpmnkit_tasks (id) WHERE ended_at IS NULL;
 

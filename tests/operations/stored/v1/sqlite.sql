@@ -45,8 +45,7 @@ CREATE TABLE bpmnkit_deployments (
 	deployed_at BIGINT NOT NULL,
 	members TEXT NOT NULL,
 	PRIMARY KEY (id)
-)
- WITHOUT ROWID;
+);
 
 CREATE TABLE bpmnkit_flags (
 	id TEXT NOT NULL,
@@ -61,8 +60,7 @@ CREATE TABLE bpmnkit_history (
 	actor TEXT,
 	events TEXT NOT NULL,
 	PRIMARY KEY (instance_id, id)
-)
- WITHOUT ROWID;
+);
 
 CREATE TABLE bpmnkit_inbox (
 	id TEXT NOT NULL,
@@ -107,8 +105,7 @@ CREATE TABLE bpmnkit_instances (
 	version BIGINT NOT NULL,
 	ended_at BIGINT,
 	PRIMARY KEY (id)
-)
- WITHOUT ROWID;
+);
 
 CREATE INDEX bpmnkit_instances_active ON bpmnkit_instances (definition_id, id) WHERE ended_at IS NULL;
 
@@ -197,8 +194,7 @@ CREATE TABLE bpmnkit_segments (
 	id TEXT NOT NULL,
 	state TEXT NOT NULL,
 	PRIMARY KEY (id)
-)
- WITHOUT ROWID;
+);
 
 CREATE TABLE bpmnkit_signing_secrets (
 	id TEXT NOT NULL,
@@ -248,8 +244,7 @@ CREATE TABLE bpmnkit_task_audit (
 	actor TEXT,
 	facts TEXT NOT NULL,
 	PRIMARY KEY (task_id, id)
-)
- WITHOUT ROWID;
+);
 
 CREATE TABLE bpmnkit_task_queues (
 	id TEXT NOT NULL,
@@ -264,8 +259,7 @@ CREATE TABLE bpmnkit_task_receipts (
 	request TEXT NOT NULL,
 	state TEXT NOT NULL,
 	PRIMARY KEY (task_id, id)
-)
- WITHOUT ROWID;
+);
 
 CREATE TABLE bpmnkit_tasks (
 	id TEXT NOT NULL,
@@ -285,10 +279,9 @@ CREATE TABLE bpmnkit_tasks (
 	version INTEGER NOT NULL,
 	state TEXT NOT NULL,
 	PRIMARY KEY (id)
-)
- WITHOUT ROWID;
+);
 
-CREATE INDEX bpmnkit_tasks_instance ON bpmnkit_tasks (instance_id);
+CREATE INDEX bpmnkit_tasks_instance ON bpmnkit_tasks (instance_id, id);
 
 CREATE INDEX bpmnkit_tasks_open ON bpmnkit_tasks (id) WHERE ended_at IS NULL;
 
