@@ -106,9 +106,13 @@ class Transaction(Database):
 class Joined(Transaction):
     """The application's own transaction."""
 
-    def _begin(self, savepoint: str | None) -> None:
+    def _use(self, action: Callable[..., Any], *arguments: Any) -> Any:
+        # Statements go past SQLAlchemy, which must know of the transaction. It also refuses a closed connection here.
         if not self.connection.in_transaction():
             self.connection.begin()
+        return super()._use(action, *arguments)
+
+    def _begin(self, savepoint: str | None) -> None:
         self._use(self._link.begin)  # else SQLite would commit as the savepoint is released
         super()._begin(savepoint)
 

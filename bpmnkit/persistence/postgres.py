@@ -111,32 +111,44 @@ def _state(error: BaseException) -> str:
 
 
 class PostgresLink(Link):
-    """Our own psycopg connections are driven directly. The application's go through SQLAlchemy, on any driver."""
+    """Synchronous psycopg is driven directly. Other drivers go through SQLAlchemy."""
 
     def __init__(self, connection: sa.Connection, own: bool) -> None:
         super().__init__(connection)
         self._own = own
         self._cursor: Any = None
         self._prepared: Prepared | None = None  # where no pooler stands between, so that the session's state lasts
-        if own and connection.dialect.driver == "psycopg":
+        if connection.dialect.driver == "psycopg" and not connection.dialect.is_async:
             from psycopg import RawCursor
 
-            from bpmnkit.persistence import prepared
-
             driver: Any = connection.connection.dbapi_connection
-            driver.prepare_threshold = None
             self._cursor = RawCursor(driver)
-            if self._cursor.execute("SELECT pg_backend_pid()").fetchone()[0] == driver.info.backend_pid:
-                self._prepared = prepared.Prepared(driver)
-                self._cursor.execute(_SESSION)
-                driver.prepare_threshold, driver.prepared_max = 2, 500
+            if own:
+                self._set_up_session(driver)
+
+    def _set_up_session(self, driver: Any) -> None:
+        from bpmnkit.persistence.prepared import Prepared
+
+        driver.prepare_threshold = None
+        if self._cursor.execute("SELECT pg_backend_pid()").fetchone()[0] == driver.info.backend_pid:
+            self._prepared = Prepared(driver)
+            self._cursor.execute(_SESSION)
+            driver.prepare_threshold, driver.prepared_max = 2, 500
 
     def _execute(self, sql: str, parameters: Sequence[Any]) -> Any:
         if self._cursor is not None:
-            return self._cursor.execute(sql, parameters)
+            return self._execute_directly(sql, parameters)
         if self.connection.dialect.paramstyle == "numeric_dollar":  # asyncpg
             return self.connection.exec_driver_sql(sql, tuple(parameters))
         return self.connection.exec_driver_sql(_portable(sql), {str(n): p for n, p in enumerate(parameters, 1)})
+
+    def _execute_directly(self, sql: str, parameters: Sequence[Any]) -> Any:
+        try:
+            return self._cursor.execute(sql, parameters)
+        except Exception as error:
+            if self._cursor.connection.broken and not self._own:
+                self.connection.invalidate(error)  # else SQLAlchemy's rollback would fail too, and hide this error
+            raise
 
     def rows(self, query: Query, parameters: Sequence[Any]) -> list[Any]:
         return self._rows(_query_sql(query), parameters)

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from bpmnkit import Engine, ExecutionError, InvalidInput
+from bpmnkit import Engine, ExecutionError, InvalidInput, StoreError
 from bpmnkit.jobs import executor
 from tests.application.support import ANY_EXCEPTION, Entry, book, entries, ledger, rescue, status
 from tests.bpmn import job, line, model, service, user_task
@@ -205,3 +205,27 @@ def test_a_statement_in_a_savepoint_may_fail(engine, database):
     engine.start("main")
     engine.run_until_idle()
     assert [task.element_id for task in engine.tasks.list()] == ["rescued"]
+
+
+def test_a_view_is_of_no_use_once_its_connection_is_back_in_the_pool(engine, database):
+    engine.deploy(model(line()))
+    id = engine.start("main").id
+    with database.begin() as connection:
+        joined = engine.within(connection)
+    for call in (lambda: joined.instances.get(id), lambda: joined.start("main")):
+        with pytest.raises(sa.exc.ResourceClosedError):
+            call()
+
+
+@pytest.mark.parametrize("url", ["postgresql"], indirect=True)
+def test_a_connection_that_dies_within_is_not_used_again(engine, database):
+    engine.deploy(model(line()))
+    with pytest.raises(StoreError), database.begin() as connection:
+        pid = connection.scalar(sa.text("SELECT pg_backend_pid()"))
+        with database.connect() as other:
+            other.execute(sa.text(f"SELECT pg_terminate_backend({pid}, 5000)"))
+        engine.within(connection).start("main")
+    for _ in range(2):
+        with database.begin() as connection:
+            engine.within(connection).start("main")
+    assert engine.instances.count() == 2
