@@ -41,7 +41,7 @@ class Timeline:
         start = after and after[:-_NUMBER]
         if start:
             conditions = [*conditions, _h.id >= start if oldest else _h.id <= start]
-        for row in self._rows(_ROWS.where(*conditions), page, order):
+        for row in self._rows(conditions, page, order):
             numbered = [
                 (f"{row.id}{number:0{_NUMBER}x}", event) for number, event in enumerate(read_events(row.events))
             ]
@@ -49,13 +49,14 @@ class Timeline:
                 if not after or (id > after if oldest else id < after):
                     yield id, row, event
 
-    def _rows(self, select: sa.Select[Any], size: int | None, order: str) -> Iterator[Any]:
-        after = None
-        while rows := listing.page(self._store.db, select, _h.id, size, after, order):
+    def _rows(self, conditions: Sequence[Condition], size: int | None, order: str) -> Iterator[Any]:
+        rest = conditions
+        while rows := listing.page(self._store.db, _page(rest, size, order), _h.id, size, None, order):
             yield from rows
             if size is None or len(rows) < size:
                 return
-            after, size = rows[-1].id, min(size * 8, _LARGEST_PAGE)
+            rest = [*conditions, _h.id > rows[-1].id if order == "oldest" else _h.id < rows[-1].id]
+            size = min(size * 8, _LARGEST_PAGE)
 
     def record(self, id: str, row: Any, event: Event, values: bool) -> records.HistoryEvent:
         kind, name = self.describe(row.definition_id, event)
@@ -99,3 +100,18 @@ class Timeline:
             return decode(stored.text or self._store.blobs.get(self._store.db, root_id, stored.digest).body)
         except NotFound:  # of a large variable, only the last value of each step is kept
             return None
+
+
+def _page(conditions: Sequence[Condition], size: int | None, order: str) -> sa.Select[Any]:
+    """Rows are stored by instance, and an index by time would cost every step.
+
+    A page reaches no further in time than any `size` rows that fit. Those that are stored first, or last, are found
+    at once and bound it closely, so that nearly all others are passed over without a join or a sort.
+    """
+    if size is None:
+        return _ROWS.where(*conditions)
+    oldest = order == "oldest"
+    stored = (column if oldest else column.desc() for column in history.primary_key)
+    some = sa.select(_h.id).where(*conditions).order_by(*stored).limit(size).subquery().c.id
+    bound = sa.select(sa.func.max(some) if oldest else sa.func.min(some)).scalar_subquery()
+    return _ROWS.where(_h.id <= bound if oldest else _h.id >= bound, *conditions)

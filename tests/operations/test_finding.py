@@ -156,3 +156,18 @@ def test_a_timeline_has_changes_attempts_and_called_instances(engine, clock):
         ):
             paged += page
         assert paged == expected
+
+
+@pytest.mark.parametrize("type", [None, "completed"])
+def test_the_history_of_all_instances_is_paged_by_time_and_not_by_instance(engine, type):
+    engine.deploy(model(line(user_task("review"))))
+    engine.start_many("main", [{}] * 8)
+    tasks = [engine.tasks.complete(engine.tasks.list()[place].id) for place in (7, 0, 3, 0, 3, 1)]
+    events = engine.history.list(type=type)
+    reviewed = [event.instance_id for event in events if (event.type, event.element_id) == ("completed", "review")]
+    assert reviewed == [task.instance_id for task in tasks]
+    for order, expected in (("oldest", events), ("newest", events[::-1])):
+        paged = []
+        while page := engine.history.list(type=type, order=order, limit=2, after=paged[-1].id if paged else None):
+            paged += page
+        assert paged == expected
