@@ -209,12 +209,29 @@ def test_the_time_limit_holds(language, source):
     [
         ("javascript", "const all = []; for (;;) all.push('x'.repeat(1e5) + all.length, [1, 2])"),
         ("javascript", "new Uint8Array(1e8).length"),
+        ("javascript", "let last = null; for (;;) last = { last }; throw new Error('never')"),
         ("python", "len('x' * 10**8)"),
     ],
 )
 def test_the_memory_limit_holds(language, source):
     with pytest.raises(ExpressionError, match="script_bytes"):
         run(language, source, World(limits=Limits(script_bytes=8_000_000, script_seconds=20)))
+
+
+@pytest.mark.parametrize(
+    ("source", "value"),
+    [("[id, type, max]", [7, "rush", 9]), ("sum = sum([1, 2])\nsum", 3), ("[n for n in [id]]", [7])],
+)
+def test_a_variable_hides_a_python_built_in_that_the_script_does_not_call(source, value):
+    assert run("python", source, World({"id": 7, "type": "rush", "max": 9, "sum": 0, "in": 1})) == value
+
+
+@pytest.mark.parametrize(
+    "source", ["throw null", "const cause = null; throw (cause)", "throw 'null'", "throw 'InternalError: interrupted'"]
+)
+def test_what_a_script_throws_is_not_taken_for_a_limit(source):
+    with pytest.raises(ExpressionError, match=r"^the script failed: (null|InternalError)"):
+        run("javascript", source, World())
 
 
 @pytest.mark.parametrize(

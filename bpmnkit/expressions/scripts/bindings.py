@@ -13,19 +13,21 @@ from bpmnkit.limits import Limits
 from bpmnkit.model.expression import MISSING, Environment
 
 _NAME = re.compile(r"(?<![\w$])(?<![\w)\]]\.)[^\W\d][\w$]*")
+_UNQUOTED = re.compile(r"""(?<![\w.'"])[^\W\d]\w*""")
 _FUNCTION = re.compile(r"(?<![\w$.])([\w$]++)\(")
 _METHOD = re.compile(r"\.\s*+([\w$]++)\s*+\(")
 
 
 class Mentions(Struct, frozen=True):
     names: frozenset[str]
+    unquoted: frozenset[str]
     functions: frozenset[str]
     methods: frozenset[str]
 
 
 @lru_cache(maxsize=1024)
 def mentions(source: str) -> Mentions:
-    return Mentions(*(frozenset(pattern.findall(source)) for pattern in (_NAME, _FUNCTION, _METHOD)))
+    return Mentions(*(frozenset(pattern.findall(source)) for pattern in (_NAME, _UNQUOTED, _FUNCTION, _METHOD)))
 
 
 def variables(source: str, environment: Environment) -> dict[str, Any]:

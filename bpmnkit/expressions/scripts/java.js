@@ -98,11 +98,12 @@ const javaMethods = () => [
 // Only the methods that the script calls are added, so that `order.size` is otherwise undefined as it should be.
 function addJavaMethods(called) {
   const add = (type, name, method) => define(type.prototype, name, function (...given) { return method(this, ...given); });
+  const tables = called.length ? javaMethods() : [];
   for (const name of called) {
     if (has(JsonNode.prototype, name) && !(name in Object.prototype) && name !== "toJSON") {
       add(Object, name, (data, ...given) => new JsonNode(data)[name](...given));
     }
-    for (const [type, methods] of javaMethods()) if (has(methods, name)) add(type, name, methods[name]);
+    for (const [type, methods] of tables) if (has(methods, name)) add(type, name, methods[name]);
   }
 }
 
@@ -124,5 +125,5 @@ function javaGlobals() {
     return found;
   }
   const JSON = Object.assign((value) => S(value), { parse, stringify });
-  return { ...packages, Packages: packages, Java: { type, from: ArrayList, to: ArrayList }, BpmnError, S, JSON };
+  return { ...packages, Packages: packages, Java: { type, from: ArrayList, to: ArrayList }, JSON };
 }

@@ -57,7 +57,8 @@ def _prelude() -> bytes:
 
 class _Run:
     def __init__(self, source: str, environment: Environment) -> None:
-        self.limits, self.wire = environment.limits, Wire(environment)
+        now = environment.now
+        self.limits, self.wire = environment.limits, Wire(now.tzinfo, environment.limits.variable_depth)
         self.seconds_left = self.limits.script_seconds
         self.answers: list[Any] = []
         self.setting = {
@@ -66,8 +67,8 @@ class _Run:
             "objects": self.pack_each(bindings.objects(source, environment)),
             "variables": self.pack_each(bindings.variables(source, environment)),
             "names": environment.names(),
-            "now": environment.now.timestamp() * 1000,
-            "zone": zones.shifts(environment.now.tzinfo or UTC),
+            "now": now.timestamp() * 1000,
+            "zone": zones.shifts(now.tzinfo or UTC),
             "seed": random.getrandbits(32),
             "answers": self.answers,
         }
@@ -94,7 +95,7 @@ class _Run:
             reply = context.eval_bytecode(_prelude())(to_json(self.setting))
             return msgspec.json.decode(reply, type=_Outcome)
         except (quickjs.JSException, ValueError, TypeError, RecursionError) as error:
-            raise self.failure(str(error).partition("\n")[0]) from None
+            raise self.explain(str(error).partition("\n")[0]) from None
         finally:
             self.seconds_left -= time.thread_time() - started
 
@@ -118,13 +119,17 @@ class _Run:
         if outcome.bpmn_error:
             raise BpmnError(*outcome.bpmn_error)
         if outcome.error is not None:
-            raise self.failure(outcome.error)
+            raise _failed(outcome.error)
         return self.unpack(outcome.value)
 
-    def failure(self, message: str) -> ExpressionError:
+    def explain(self, message: str) -> ExpressionError:
+        """What a script throws is in its outcome, so this is QuickJS's own failure."""
         if message.startswith("InternalError: interrupted"):
             return bindings.out_of_time(self.limits)
-        # With no memory left for an error object, QuickJS throws null.
         if message == "null" or message.startswith("InternalError: out of memory"):
             return bindings.out_of_memory(self.limits)
-        return ExpressionError(f"the script failed: {shorten(message, 500)}")
+        return _failed(message)
+
+
+def _failed(message: str) -> ExpressionError:
+    return ExpressionError(f"the script failed: {shorten(message, 500)}")

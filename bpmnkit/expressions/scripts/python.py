@@ -8,6 +8,7 @@ import textwrap
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from keyword import iskeyword
 from typing import Any
 from uuid import UUID
 
@@ -110,13 +111,15 @@ class _Run:
         if uuids := list(set(_uuids_in(bound))):
             stand_ins = session.feed_run(_UUIDS, inputs={"_uuids": list(map(str, uuids))})
             self.uuids = dict(zip(uuids, stand_ins, strict=True))
+        mentioned = bindings.mentions(source)
         lookup = dict.fromkeys(("S", "JSON"), self.function(lambda arguments: _Json(spin.parse(*arguments))))
-        lookup |= {
-            name: self.enter(value, name in bindings.mentions(source).functions) for name, value in bound.items()
-        }
+        lookup |= {name: self.enter(value, name in mentioned.functions) for name, value in bound.items()}
+        # A lookup costs a round trip to the worker, and loses to a built-in such as `id`. An input does neither.
+        read = (bound.keys() & mentioned.unquoted) - mentioned.functions
+        inputs = {name: lookup[name] for name in read if name.isidentifier() and not iskeyword(name)}
         self.deadline = time.monotonic() + self.limits.script_seconds
         code = _IMPORT.sub("pass", textwrap.dedent(source))
-        return session.feed_start(code, external_lookup=lookup, print_callback=self.print)
+        return session.feed_start(code, inputs=inputs, external_lookup=lookup, print_callback=self.print)
 
     def print(self, stream: str, text: str) -> None:
         log.info("%s", text.rstrip("\n"))

@@ -142,16 +142,24 @@ function fixTimeAndChance() {
 function bindGlobals(objects) {
   const print = (...parts) => void (outcome.printed.length < 1000 && outcome.printed.push(parts.join(" ")));
   const console = { log: print, info: print, warn: print, error: print, debug: print };
-  const language = new Set([...Object.getOwnPropertyNames(globalThis), "S", "BpmnError"]);
+  Object.assign(globalThis, { S, BpmnError });
+  const free = [...setting.variables.keys(), ...objects.keys()].filter((name) => !has(globalThis, name));
   Object.assign(globalThis, javaGlobals(), { print, println: print, console });
-  for (const name of setting.variables.keys()) {
+  for (const name of free) {
     const set = (value) => define(globalThis, name, value);
-    if (!language.has(name)) Object.defineProperty(globalThis, name, { get: () => readVariable(name), set, configurable: true });
+    if (objects.has(name)) set(objects.get(name));
+    else Object.defineProperty(globalThis, name, { get: () => readVariable(name), set, configurable: true });
   }
-  for (const [name, object] of objects) if (!language.has(name)) define(globalThis, name, object);
+}
+
+// With no memory left for an error object, QuickJS throws null. Only the source tells that from a script's own null.
+function isOutOfMemory(error) {
+  if (error === null) return !/\bthrow\b(?!\s*(new\b|[A-Z"'`]))/.test(setting.source);
+  return error instanceof InternalError && error.message === "out of memory";
 }
 
 function report(error) {
+  if (isOutOfMemory(error)) throw error;
   if (error instanceof BpmnError) {
     storeChanges();
     outcome.bpmn_error = [String(error.errorCode), error.message == null ? null : String(error.message)];

@@ -2,7 +2,7 @@
 
 import math
 from base64 import b64decode, b64encode
-from datetime import date, timedelta
+from datetime import date, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any
 
@@ -12,7 +12,6 @@ from bpmnkit.expressions.errors import ExpressionError
 from bpmnkit.expressions.execution import Scope
 from bpmnkit.expressions.exposed import Exposed
 from bpmnkit.expressions.values import Handle
-from bpmnkit.model.expression import Environment
 
 _LARGEST_EXACT = 2**53
 
@@ -20,8 +19,8 @@ _LARGEST_EXACT = 2**53
 class Wire:
     """Remembers each typed value that it sends, so that one that comes back untouched is the very same."""
 
-    def __init__(self, environment: Environment) -> None:
-        self._zone, self._depth = environment.now.tzinfo, environment.limits.variable_depth
+    def __init__(self, zone: tzinfo | None, depth: int) -> None:
+        self._zone, self._depth = zone, depth
         self._sent: list[Any] = []
 
     def pack(self, value: Any) -> Any:
