@@ -1,8 +1,9 @@
 """What the API returns."""
 
 from datetime import datetime
+from functools import cache
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,6 +16,26 @@ class Frozen(BaseModel):
 
 class Record(Frozen):
     id: str
+
+
+R = TypeVar("R", bound=Record)
+_set = object.__setattr__  # records are frozen
+
+
+def assemble(kind: type[R], fields: dict[str, Any]) -> R:
+    """A record of all its fields, in order and of the right types. It is `model_construct`, at a tenth of the cost."""
+    record = object.__new__(kind)
+    _set(record, "__dict__", fields)
+    _set(record, "__pydantic_fields_set__", _names(kind))
+    _set(record, "__pydantic_extra__", None)
+    _set(record, "__pydantic_private__", None)
+    return record
+
+
+@cache
+def _names(kind: type[Record]) -> set[str]:
+    kind.model_rebuild()  # validating would have done this, and serializers count on it
+    return set(kind.model_fields)
 
 
 class Definition(Record):

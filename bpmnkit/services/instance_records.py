@@ -16,7 +16,6 @@ _FIELDS = (
     "ended_at",
 )  # fmt: skip
 SELECT = sa.select(*(instances.c[name] for name in _FIELDS))
-_validate = records.Instance.model_validate
 
 
 def record_of_row(store: Store, id: str, definition_id: str, *fields: Any) -> records.Instance:
@@ -44,7 +43,8 @@ def _record(
     started_at: int,
     ended_at: int | None,
 ) -> records.Instance:
-    return _validate(
+    return records.assemble(
+        records.Instance,
         {
             "id": id,
             "process": definition.process.id,
@@ -52,11 +52,11 @@ def _record(
             "definition_id": definition.id,
             "business_key": business_key,
             "status": status,
-            "suspended": suspended,
+            "suspended": bool(suspended),
             "parent_id": parent_id,
             "root_id": root_id,
             "started_by": started_by,
             "started_at": to_datetime(started_at),
             "ended_at": None if ended_at is None else to_datetime(ended_at),
-        }
+        },
     )

@@ -39,7 +39,7 @@ class TaskReader:
         store, db = self._store, self._store.db
         position = None if after is None else self._position(after, order)
         found = Search(self._desk.policy, filters).rows(db, search.listing, order, limit, offset, position)
-        return [task_record(store, db, load(state), key, bool(suspended)) for state, key, suspended in found]
+        return [task_record(store, db, load(state), key, suspended) for state, key, suspended in found]
 
     def _position(self, after: str | Task, order: str) -> Position:
         if isinstance(after, Task):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from bpmnkit.clock import MICROSECOND, to_datetime, to_micros
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.store import Store
-from bpmnkit.records import Record
+from bpmnkit.records import Record, assemble
 from bpmnkit.tasks.state import SlaState, SlaStatus, Status, TaskState
 from bpmnkit.values import Packed, Stored, decode
 
@@ -158,27 +158,52 @@ def micros(at: datetime | None) -> int | None:
 
 
 def task_record(store: Store, db: Database, task: TaskState, business_key: str | None, suspended: bool) -> Task:
-    def value(stored: Stored) -> Any:
-        if type(stored) is not Packed:
-            return stored
-        return decode(stored.body or store.blobs.get(db, task.root_id, stored.digest).body)
+    completed, ended_at, due_at = task.status == "completed", moment(task.ended_at), moment(task.due_at)
+    fields = {
+        "id": task.id,
+        "instance_id": task.instance_id,
+        "element_id": task.element_id,
+        "definition_id": task.definition_id,
+        "process": store.catalog.get(db, task.definition_id).process.id,
+        "business_key": business_key,
+        "type": task.type,
+        "name": task.name,
+        "description": task.description,
+        "form_key": task.form_key,
+        "attributes": task.attributes.copy(),
+        "status": task.status,
+        "suspended": bool(suspended),
+        "version": task.version,
+        "assignee": task.assignee,
+        "nominee": task.nominee,
+        "owner": task.owner,
+        "delegated": task.delegated,
+        "candidate_users": task.candidate_users,
+        "candidate_groups": task.candidate_groups,
+        "restricted": task.restricted,
+        "by_command": task.by_command,
+        "priority": task.priority,
+        "created_at": to_datetime(task.created_at),
+        "due_at": due_at,
+        "deadline": moment(task.deadline) if task.sla else due_at,
+        "follow_up_at": moment(task.follow_up_at),
+        "claimed_at": moment(task.claimed_at),
+        "completed_at": ended_at if completed else None,
+        "ended_at": ended_at,
+        "ended_by": task.ended_by,
+        "command": task.outcome if completed else None,
+        "cause": None if completed else task.outcome,
+        "inputs": {name: _value(store, db, task, stored) for name, stored in task.inputs.items()},
+        "submitted": _value(store, db, task, task.submitted),
+        "sla": sla_record(task, task.sla) if task.sla else None,
+    }
+    return assemble(Task, fields)
 
-    completed, ended_at = task.status == "completed", moment(task.ended_at)
-    return Task(
-        id=task.id, instance_id=task.instance_id, element_id=task.element_id, definition_id=task.definition_id,
-        process=store.catalog.get(db, task.definition_id).process.id, business_key=business_key,
-        type=task.type, name=task.name, description=task.description, form_key=task.form_key,
-        attributes=task.attributes, status=task.status, suspended=suspended, version=task.version,
-        assignee=task.assignee, nominee=task.nominee, owner=task.owner, delegated=task.delegated,
-        candidate_users=task.candidate_users, candidate_groups=task.candidate_groups, restricted=task.restricted,
-        by_command=task.by_command, priority=task.priority, created_at=to_datetime(task.created_at),
-        due_at=moment(task.due_at), deadline=moment(task.deadline), follow_up_at=moment(task.follow_up_at),
-        claimed_at=moment(task.claimed_at),
-        completed_at=ended_at if completed else None, ended_at=ended_at, ended_by=task.ended_by,
-        command=task.outcome if completed else None, cause=None if completed else task.outcome,
-        inputs={name: value(stored) for name, stored in task.inputs.items()}, submitted=value(task.submitted),
-        sla=sla_record(task, task.sla) if task.sla else None,
-    )  # fmt: skip
+
+def _value(store: Store, db: Database, task: TaskState, stored: Stored) -> Any:
+    if type(stored) is not Packed:
+        return stored
+    return decode(stored.body or store.blobs.get(db, task.root_id, stored.digest).body)
 
 
 def sla_record(task: TaskState, sla: SlaState) -> Sla:
