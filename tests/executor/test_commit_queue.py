@@ -24,7 +24,7 @@ def write_together(pool, *groups):
     with ThreadPoolExecutor(len(groups) + 1) as threads:
         with pool.transaction():
             threads.submit(pool.write, {ADD: [("first", "")]})
-            eventually(lambda: pool._commits._busy)
+            eventually(lambda: pool._commits._turn.locked() and not pool._commits._waiting)
             futures = [threads.submit(pool.write, {ADD: rows}) for rows in groups]
             eventually(lambda: len(pool._commits._waiting) == len(groups))
         return [future.exception() for future in futures]
@@ -42,7 +42,7 @@ def test_a_write_that_loses_leaves_nothing_and_spares_the_others(pool):
 
 def test_all_hear_when_their_shared_transaction_fails(pool):
     with pool.transaction() as transaction:
-        transaction.connection.exec_driver_sql("PRAGMA max_page_count = 200")
+        transaction.connection.exec_driver_sql("PRAGMA max_page_count = 400")
     errors = write_together(pool, [("a", "")], [("b", "x" * 2_000_000)], [("c", "")])
     assert [type(error) for error in errors] == [StoreError] * 3
     assert stored(pool) == {"first"}
