@@ -114,7 +114,7 @@ class Pool(Database):
         return self._read(self._link_type.rows, query, parameters)  # type: ignore[no-any-return]
 
     def select(self, statement: sa.Executable) -> Sequence[Any]:
-        return self._read(Link.select, statement)  # type: ignore[no-any-return]
+        return self._read(self._link_type.select, statement)  # type: ignore[no-any-return]
 
     def write(self, writes: Writes) -> None:
         if self._commits is None:

@@ -2,20 +2,28 @@
 
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from bpmnkit.errors import InvalidInput, StoreError
 from bpmnkit.persistence.link import Link, Raced
 from bpmnkit.persistence.sql import Insert, Query, Write, Writes, param, render
 
+T = TypeVar("T")
+
 BUSY_SECONDS = 30
-_PAGE_BYTES = 2048  # half the usual, since a commit writes a whole page for each table and index that it touches
-_LOG_BYTES = 4_096_000  # SQLite's usual size, which it counts in pages
+_PATIENCE = "bpmnkit.patience"
+_PRAGMAS = (
+    "page_size=2048",  # of a new file: half the usual, as a commit writes a page for each index that it touches
+    "wal_autocheckpoint=2000",  # pages, which keeps the log at its usual size
+    "journal_mode=WAL",
+    "synchronous=FULL",
+)
 _DIALECT = sqlite.dialect()
 
 
@@ -24,7 +32,7 @@ def in_memory(url: sa.URL) -> bool:
 
 
 def create_engine(url: sa.URL) -> sa.Engine:
-    options = {"check_same_thread": False, "timeout": BUSY_SECONDS, "cached_statements": 512}
+    options = {"check_same_thread": False, "timeout": 0, "cached_statements": 512}
     if in_memory(url):
         return sa.create_engine(url, connect_args=options, poolclass=sa.StaticPool)
     engine = sa.create_engine(url, connect_args=options)
@@ -32,19 +40,31 @@ def create_engine(url: sa.URL) -> sa.Engine:
     return engine
 
 
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute(f"PRAGMA page_size={_PAGE_BYTES}")  # only a new file takes it
-    deadline = time.monotonic() + BUSY_SECONDS
+def _configure(connection: sqlite3.Connection, entry: ConnectionPoolEntry) -> None:
+    for pragma in _PRAGMAS:
+        _insist(BUSY_SECONDS, connection.execute, f"PRAGMA {pragma}")
+    entry.info[_PATIENCE] = BUSY_SECONDS
+
+
+def _insist(seconds: float, action: Callable[..., T], *arguments: Any) -> T:
+    """Try every millisecond while the file is busy.
+
+    SQLite's own wait slows down to ten tries a second, so that whoever has waited longest is the least likely to get
+    the lock. On a busy file that takes seconds, in which leases run out.
+    """
+    deadline = None
     while True:
         try:
-            connection.execute("PRAGMA journal_mode=WAL")
-            break
-        except sqlite3.OperationalError as error:  # this pragma does not wait for others who open a new file
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+            return action(*arguments)
+        except (sqlite3.OperationalError, sa.exc.OperationalError) as error:
+            deadline = deadline or time.monotonic() + seconds
+            if _code(getattr(error, "orig", error)) != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
                 raise
-            time.sleep(0.01)
-    connection.execute("PRAGMA synchronous=FULL")
-    connection.execute(f"PRAGMA wal_autocheckpoint={_LOG_BYTES // _PAGE_BYTES}")
+            time.sleep(0.001)
+
+
+def _code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _numbered(statement: Any, names: Sequence[str]) -> str:
@@ -70,17 +90,21 @@ class SqliteLink(Link):
         pooled: Any = connection.connection  # with aiosqlite, an adapter, whose `execute` returns nothing
         self._driver: sqlite3.Connection = pooled.driver_connection or pooled.dbapi_connection
         self._cursor: sqlite3.Cursor = pooled.cursor()
+        self._patience: float = pooled.info.get(_PATIENCE, 0)  # the application's connection waits by its own timeout
 
     def rows(self, query: Query, parameters: Sequence[Any]) -> list[Any]:
-        self._cursor.execute(_query_sql(query), parameters)
+        _insist(self._patience, self._cursor.execute, _query_sql(query), parameters)
         return self._cursor.fetchall()
+
+    def select(self, statement: sa.Executable) -> Sequence[Any]:
+        return _insist(self._patience, super().select, statement)
 
     def command(self, sql: str) -> None:
         self._cursor.execute(sql)
 
     def begin(self) -> None:
         if not self._driver.in_transaction:
-            self._cursor.execute("BEGIN IMMEDIATE")
+            _insist(self._patience, self._cursor.execute, "BEGIN IMMEDIATE")
 
     def apply(self, writes: Writes) -> None:
         for write, rows in writes.items():
@@ -89,7 +113,7 @@ class SqliteLink(Link):
                 raise Raced
 
     def commit(self, writes: Writes) -> None:
-        self._cursor.execute("BEGIN IMMEDIATE")
+        _insist(self._patience, self._cursor.execute, "BEGIN IMMEDIATE")
         try:
             self.apply(writes)
             self._cursor.execute("COMMIT")
@@ -102,8 +126,7 @@ class SqliteLink(Link):
 
     @staticmethod
     def is_outage(error: BaseException) -> bool:
-        codes = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
-        return getattr(error, "sqlite_errorcode", 0) & 0xFF in codes
+        return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
     @staticmethod
     def explain(error: BaseException) -> BaseException | None:
@@ -111,6 +134,6 @@ class SqliteLink(Link):
             return Raced()
         if isinstance(error, sqlite3.DataError | sqlite3.IntegrityError | OverflowError | UnicodeEncodeError):
             return InvalidInput(f"the database cannot hold a value: {error}")
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
+        if _code(error) == sqlite3.SQLITE_BUSY:
             return StoreError(f"SQLite failed: {error}; if the open transaction is your own, use `engine.within`")
         return StoreError(f"SQLite failed: {error}") if isinstance(error, sqlite3.Error) else None
