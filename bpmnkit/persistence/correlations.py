@@ -32,6 +32,10 @@ def digest(name: str, value: str) -> str:
     return blake2b(f"{name}\n{value}".encode(), digest_size=10).hexdigest()
 
 
+def row_id(instance_id: str, segment: str, name: str, value: str) -> str:
+    return digest(name, value) + instance_id + segment
+
+
 def update(work: "Work", instance: Instance) -> None:
     old = instance.read
     was = (
@@ -47,9 +51,9 @@ def update(work: "Work", instance: Instance) -> None:
         document.load_segments(earlier, sorted(instance.segments.items()))
         before = entries(earlier)
     for segment, name, value in after - before:
-        work.add(ADD, digest(name, value) + instance.id + segment, instance.id, segment)
+        work.add(ADD, row_id(instance.id, segment, name, value), instance.id, segment)
     for segment, name, value in before - after:
-        work.add(DROP, digest(name, value) + instance.id + segment)
+        work.add(DROP, row_id(instance.id, segment, name, value))
 
 
 def entries(instance: Instance) -> set[tuple[str, str, str]]:

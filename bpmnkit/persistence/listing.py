@@ -12,7 +12,7 @@ from bpmnkit.checks import check_count, check_key
 from bpmnkit.clock import to_micros
 from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence.database import Database
-from bpmnkit.persistence.sql import among
+from bpmnkit.persistence.sql import Query, among
 from bpmnkit.persistence.tables.core import definitions
 
 T = TypeVar("T")
@@ -44,6 +44,11 @@ def of_process(column: sa.ColumnElement[str], process: str | None, version: int 
 
 def any_of(column: sa.ColumnElement[str], ids: Iterable[str]) -> Condition:
     return among(column, sa.literal(json.encode(list(ids)).decode()))
+
+
+def present(db: Database, query: Query, ids: Collection[str]) -> set[str]:
+    """Those of the ids that a query finds, which takes them as a JSON array."""
+    return {id for (id,) in db.rows(query, json.encode(list(ids)).decode())} if ids else set()
 
 
 def contains(db: Database, column: sa.ColumnElement[str], text: str | sa.ColumnElement[str]) -> Condition:

@@ -95,16 +95,17 @@ class JobKeeper:
 
 
 class SubscriptionKeeper:
-    kinds = ("message", "signal")
+    kinds = ("message", "signal", "receive")  # the last is a receive task that names no message
 
     def open(self, work: "Work", opened: Opened) -> None:
         wait, definition, execution, _ = opened
         instance_id, segment = (execution.instance.id, execution.segment) if execution else (None, "")
-        work.add(_ADD_SUBSCRIPTION, wait.id, instance_id, segment, definition.id, wait.element, wait.kind, wait.name)
+        name = wait.name or ""
+        work.add(_ADD_SUBSCRIPTION, wait.id, instance_id, segment, definition.id, wait.element, wait.kind, name)
 
     def close(self, work: "Work", closed: Closed) -> None:
         work.add(_DROP_SUBSCRIPTION, closed.wait.id)
 
     def move(self, work: "Work", execution: Execution, wait: Wait) -> None:
         definition_id = execution.instance.definition.id
-        work.add(_MOVE_SUBSCRIPTION, wait.id, definition_id, wait.element, execution.segment, wait.name)
+        work.add(_MOVE_SUBSCRIPTION, wait.id, definition_id, wait.element, execution.segment, wait.name or "")

@@ -84,26 +84,29 @@ class History:
 
     def purge(
         self, *, older_than: timedelta | None = None, process: str | None = None,
-        audit_older_than: timedelta | None = None, dry_run: bool = False, progress: Progress = None,
-        actor: Who = None, reason: str | None = None,
+        audit_older_than: timedelta | None = None, messages_older_than: timedelta | None = None,
+        dry_run: bool = False, progress: Progress = None, actor: Who = None, reason: str | None = None,
     ) -> int:  # fmt: skip
         """Delete the ended instances whose `historyTimeToLive` is over, or else those that ended `older_than` ago.
 
         Counts them, without those that they called, which go with them. The audit trails of tasks are kept, unless
-        `audit_older_than` is given.
+        `audit_older_than` is given. Dead letters, and the keys of messages and starts, are kept for at least 30 days,
+        unless `messages_older_than` is given.
         """
         store, act = self._store, Act("purge", actor, reason)
-        age = None if older_than is None else span_micros("older_than", older_than)
-        audit_age = None if audit_older_than is None else span_micros("audit_older_than", audit_older_than)
-        if process is not None and audit_age is not None:
-            raise InvalidInput("audit trails are purged for all processes at once, so leave out the process")
-        purge = retention.Purge(store, age, None if process is None else Definitions(store).get(process).process)
+        asked = {
+            "older_than": older_than, "audit_older_than": audit_older_than, "messages_older_than": messages_older_than,
+        }  # fmt: skip
+        age, audit_age, message_age = (None if v is None else span_micros(name, v) for name, v in asked.items())
+        if process is not None and (audit_age, message_age) != (None, None):
+            raise InvalidInput("audit trails and messages are purged for all processes at once; leave out the process")
+        chosen = None if process is None else Definitions(store).get(process).process
+        purge = retention.Purge(store, age, chosen, message_age)
         total, done = purge.count() if dry_run or progress else 0, 0
         if dry_run:
             return total
-        if age is not None or audit_age is not None or act.is_signed:  # first, as it may be cut short
-            asked = {"older_than": older_than, "audit_older_than": audit_older_than, "process": process}
-            store.run(lambda work: act.log(work, **asked))
+        if act.is_signed or any(span is not None for span in asked.values()):  # first, as it may be cut short
+            store.run(lambda work: act.log(work, **asked, process=process))
         for count in purge.steps():
             done += count
             if progress:

@@ -16,12 +16,11 @@ from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import instances, jobs
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Execution, Instance, Wait
-from bpmnkit.services import pausing
+from bpmnkit.services import pausing, triggers
 from bpmnkit.services.acts import Act, Progress
 from bpmnkit.services.instance_records import SELECT, record_of, record_of_row
 from bpmnkit.services.instance_search import Filters, Search, checked_ids
 from bpmnkit.services.migration import Migrator
-from bpmnkit.services.triggers import Triggers
 from bpmnkit.tasks.access import Who
 
 _i = instances.c
@@ -34,7 +33,6 @@ class Instances:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._triggers = Triggers()
 
     # Finding
 
@@ -98,7 +96,7 @@ class Instances:
         def step(work: Work) -> None:
             work.hold(f"{id} {element_id}")
             instance = work.active(_checked(id))
-            if found := self._triggers.oldest(work, instance, element_id):
+            if found := triggers.oldest(work, instance, element_id):
                 if act.is_signed:
                     act.note(work, instance, element_id)
                 runtime.resume(work, *found, variables)

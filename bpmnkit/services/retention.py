@@ -2,6 +2,8 @@
 
 A family goes as a whole, when its root is due. Every transaction is bounded, and an instance's own row goes after all
 that refers to it, so a purge that is cut short leaves no orphan and the next one finishes it.
+
+What a repeated message or start is recognised by outlasts its instance, or a redelivery would count twice.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,14 +13,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from bpmnkit.clock import MICROSECOND
-from bpmnkit.jobs import inbox, outbox
 from bpmnkit.persistence import listing
 from bpmnkit.persistence.database import Transaction
 from bpmnkit.persistence.listing import Condition, any_of
 from bpmnkit.persistence.sql import starting_with
 from bpmnkit.persistence.store import Store
-from bpmnkit.persistence.tables import delivery
 from bpmnkit.persistence.tables.core import blobs, definitions, history, instances, jobs, starts
+from bpmnkit.persistence.tables.delivery import ENDED, inbox, outbox_keys
 from bpmnkit.services.acts import taking_turns
 from bpmnkit.services.instance_search import CALLED
 from bpmnkit.tasks import upkeep
@@ -42,14 +43,21 @@ _FINISHED = sa.and_(
     ~_has_job(_i.id),
     ~_has_job(_member.id, _member.parent_id.is_not(None), _member.root_id == _i.id),
 )
+_REMEMBER_STARTS = (
+    starts.update()
+    .where(starts.c.instance_id == _i.id)
+    .values({name: _i[name] for name in ("definition_id", "status", "started_at", "ended_at")})
+)
 
 
 class Purge:
-    def __init__(self, store: Store, older_than: int | None = None, process: str | None = None) -> None:
+    def __init__(
+        self, store: Store, older_than: int | None = None, process: str | None = None, message_age: int | None = None
+    ) -> None:
         self._db, self._now = store.db, store.time()
         self._age = _d.history_ttl if older_than is None else sa.literal(older_than, sa.BigInteger)
         self._chosen = listing.equal(definitions, process=process)
-        self._message_age = MESSAGE_MEMORY if older_than is None else older_than
+        self._message_age = max(MESSAGE_MEMORY, older_than or 0) if message_age is None else message_age
 
     def _due(self) -> Iterator[tuple[Condition, ...]]:
         for id, age in self._db.select(sa.select(_d.id, self._age).where(self._age.is_not(None), *self._chosen)):
@@ -76,12 +84,12 @@ class Purge:
             yield from self._erase(ids)
 
     def _messages(self) -> Iterator[int]:
-        """Dead letters, and the keys by which repeated messages are recognised."""
-        for purge in (inbox.purge, outbox.purge):
-            count = ROWS_AT_ONCE
+        """Dead letters, and the keys by which repeated messages and starts are recognised."""
+        for time, *conditions in ((inbox.c.ends_at, ENDED), (outbox_keys.c.sent_at,), (starts.c.ended_at,)):
+            old, count = time.table.select().where(time <= self._now - self._message_age, *conditions), ROWS_AT_ONCE
             while count == ROWS_AT_ONCE:
-                with taking_turns(self._db):
-                    count = purge(self._db, self._now - self._message_age, ROWS_AT_ONCE)
+                with taking_turns(self._db), self._db.transaction() as transaction:
+                    count = _delete(transaction, time.table, old, ROWS_AT_ONCE)
                 yield 0
 
     def _erase(self, ids: list[str]) -> Iterator[int]:
@@ -92,22 +100,22 @@ class Purge:
                 while pending and (room := room - pending[0](transaction, ids, room)) > 0:
                     pending.pop(0)
                 if not pending:
+                    transaction.execute(_REMEMBER_STARTS.where(any_of(_i.id, ids)))
                     erased = transaction.execute(instances.delete().where(any_of(_i.id, ids)))
             yield erased
 
 
-def _delete(transaction: Transaction, table: sa.Table, found: sa.Select[Any], limit: int) -> int:
-    """DELETE has no LIMIT. On PostgreSQL, rows are named by their place, which leaves the planner no choice."""
-    chosen: Condition
+def _some(transaction: Transaction, table: sa.Table, found: sa.Select[Any], limit: int) -> Condition:
+    """DELETE and UPDATE have no LIMIT. On PostgreSQL, rows are named by their place, so the planner has no choice."""
+    found = found.limit(limit).correlate(None)
     if transaction.pool.is_sqlite:
-        chosen = sa.tuple_(*table.primary_key).in_(
-            found.with_only_columns(*table.primary_key).limit(limit).correlate(None)
-        )
-    else:
-        place: sa.ColumnElement[Any] = sa.literal_column(f"{table.name}.ctid")
-        places = found.with_only_columns(place).limit(limit).correlate(None).scalar_subquery()
-        chosen = place == sa.any_(sa.func.array(places))
-    return transaction.execute(table.delete().where(chosen))
+        return sa.tuple_(*table.primary_key).in_(found.with_only_columns(*table.primary_key))
+    place: sa.ColumnElement[Any] = sa.literal_column(f"{table.name}.ctid")
+    return place == sa.any_(sa.func.array(found.with_only_columns(place).scalar_subquery()))
+
+
+def _delete(transaction: Transaction, table: sa.Table, found: sa.Select[Any], limit: int) -> int:
+    return transaction.execute(table.delete().where(_some(transaction, table, found, limit)))
 
 
 def _by_column(table: sa.Table, *conditions: Condition) -> Deletion:
@@ -115,6 +123,12 @@ def _by_column(table: sa.Table, *conditions: Condition) -> Deletion:
         return _delete(transaction, table, table.select().where(any_of(table.c.instance_id, ids), *conditions), limit)
 
     return delete
+
+
+def _message_contents(transaction: Transaction, ids: list[str], limit: int) -> int:
+    found = inbox.select().where(any_of(inbox.c.instance_id, ids), ENDED)
+    emptied = inbox.update().values(instance_id=None, business_key=None, match=None, variables=None)
+    return transaction.execute(emptied.where(_some(transaction, inbox, found, limit)))
 
 
 def _large_values(transaction: Transaction, ids: list[str], limit: int) -> int:
@@ -125,8 +139,8 @@ def _large_values(transaction: Transaction, ids: list[str], limit: int) -> int:
 # Segments, subscriptions and correlations have gone with the instance's last step.
 _DELETIONS: tuple[Deletion, ...] = (
     upkeep.purge,
-    _by_column(starts),
-    _by_column(delivery.inbox, delivery.ENDED),
+    _by_column(inbox, ENDED, inbox.c.message_id.is_(None)),
+    _message_contents,
     _by_column(history),
     _large_values,
 )

@@ -10,14 +10,16 @@ from bpmnkit.checks import check_key, listed
 from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence.outbox_rows import key_of
 from bpmnkit.persistence.sql import Insert, Query, param
+from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import starts
 from bpmnkit.persistence.work import Work
+from bpmnkit.services.instance_records import record_of_row
 from bpmnkit.services.instances import Instances
 
 T = TypeVar("T")
 
 _ADD = Insert(starts)  # of two starts that race for a key, one is replayed and then finds it
-_STARTED = Query(sa.select(starts.c.instance_id).where(starts.c.id == param("id")), "id")
+_STARTED = Query(sa.select(starts).where(starts.c.id == param("id")), "id")
 
 
 def once(process: str, key: str, start: Callable[[Work], records.Instance]) -> Callable[[Work], records.Instance]:
@@ -29,14 +31,22 @@ def once(process: str, key: str, start: Callable[[Work], records.Instance]) -> C
 
     def step(work: Work) -> records.Instance:
         work.hold(id)
-        for (instance_id,) in work.db.rows(_STARTED, id):
-            return Instances(work.store).get(instance_id)
+        for row in work.db.rows(_STARTED, id):
+            return _started(work.store, *row[1:])
         work.origin = id
         instance = start(work)
-        work.add(_ADD, id, instance.id)
+        work.add(_ADD, id, instance.id, None, None, None, None)
         return instance
 
     return step
+
+
+def _started(
+    store: Store, id: str, definition_id: str | None, status: str | None, started_at: int | None, ended_at: int | None
+) -> records.Instance:
+    if definition_id is None:
+        return Instances(store).get(id)
+    return record_of_row(store, id, definition_id, None, status, False, None, id, None, started_at, ended_at)
 
 
 def paired(variables: Iterable[T], business_keys: Iterable[str | None] | None) -> list[tuple[T, str | None]]:

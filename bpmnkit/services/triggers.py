@@ -1,49 +1,31 @@
-"""Finding the oldest wait at an element, without reading every child of a large multi-instance each time."""
-
-from collections.abc import Callable
-from functools import lru_cache
+"""Finding the oldest wait at an element, without reading every child of a large multi-instance."""
 
 import sqlalchemy as sa
-from msgspec import json
 
-from bpmnkit.persistence import listing
-from bpmnkit.persistence.sql import starting_with
-from bpmnkit.persistence.tables.core import segments
+from bpmnkit.persistence.sql import Query, param
+from bpmnkit.persistence.tables.core import APART, subscriptions
+from bpmnkit.persistence.wait_rows import SubscriptionKeeper
 from bpmnkit.persistence.work import Work
-from bpmnkit.runtime import document
 from bpmnkit.runtime.state import Execution, Instance, Wait
 
-_KINDS = ("receive", "message", "signal")
-
-Place = tuple[str, str]  # a wait's id and its segment
-
-
-class Triggers:
-    """Remembers the waits that it has seen. Later ones are younger, so the first that is still open is the oldest."""
-
-    def __init__(self) -> None:
-        self._seen: Callable[[str, str], list[Place]] = lru_cache(maxsize=32)(lambda *_: [])
-
-    def oldest(self, work: Work, instance: Instance, element_id: str) -> tuple[Execution, Wait] | None:
-        """The step must hold this element of this instance."""
-        places = self._seen(instance.id, element_id)
-        while places:
-            id, segment = places[-1]
-            if (found := work.find(instance, segment, id)) and found[1].element == element_id:
-                return found
-            places.pop()
-        _load_mentioning(work, instance, element_id)
-        waits = [(e, w) for e in instance.root.walk() for w in e.waits if w.element == element_id and w.kind in _KINDS]
-        waits.sort(key=lambda found: found[1].id, reverse=True)
-        if not work.joined:  # else a rollback could open a wait again that was taken to have ended
-            places += [(wait.id, execution.segment) for execution, wait in waits]
-        return waits[-1] if waits else None
+_s = subscriptions.c
+_OLDEST_APART = Query(
+    sa.select(_s.segment, _s.id)
+    .where(APART, _s.instance_id == param("id"), _s.element_id == param("element"))
+    .order_by(_s.id)
+    .limit(1),
+    *("id", "element"),
+)
 
 
-def _load_mentioning(work: Work, instance: Instance, element_id: str) -> None:
+def oldest(work: Work, instance: Instance, element_id: str) -> tuple[Execution, Wait] | None:
+    """For a message, a signal or a trigger."""
+    found = [
+        (execution, wait)
+        for execution in instance.root.walk()
+        for wait in execution.waits
+        if wait.element == element_id and wait.kind in SubscriptionKeeper.kinds
+    ]
     if any(execution.has_children_apart for execution in instance.root.walk()):
-        mentions = listing.contains(work.db, segments.c.state, json.encode(element_id).decode())
-        ids = work.db.select(sa.select(segments.c.id).where(starting_with(segments.c.id, f"{instance.id}/"), mentions))
-        paths = [id[len(instance.id) :].split("/") for (id,) in ids]
-        with_parents = {"/".join(path[:end]) for path in paths for end in range(2, len(path) + 1)}
-        document.load_segments(instance, work.read_segments(instance.id, list(with_parents)))
+        found += [work.waiting(instance.id, *place) for place in work.db.rows(_OLDEST_APART, instance.id, element_id)]
+    return min(found, key=lambda each: each[1].id, default=None)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from bpmnkit import runtime
 from bpmnkit.persistence import instance_rows
 from bpmnkit.persistence.database import Database
+from bpmnkit.persistence.listing import present
 from bpmnkit.persistence.sql import Delete, Query, among, param
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import instances, jobs
@@ -27,7 +28,7 @@ _t, _q, _a = tasks.c, task_queues.c, task_audit.c
 _OF_INSTANCES = Query(
     sa.select(_t.state).where(among(_t.instance_id, param("ids"))).limit(param("batch", sa.BigInteger)), "ids", "batch"
 )
-_ROWS = Query(sa.select(tasks).where(_t.instance_id == param("id")), "id")
+_ROWS = Query(sa.select(tasks).where(among(_t.instance_id, param("ids"))), "ids")
 _ENTRIES = Query(sa.select(_q.id).where(among(_q.id, param("ids"))), "ids")
 _JOBS = Query(sa.select(jobs.c.id).where(among(jobs.c.id, param("ids"))), "ids")
 _JOBS_OF_TASK = Query(
@@ -37,6 +38,9 @@ _DROP_TASK = Delete(tasks, "id")
 _DROP_RECEIPTS = Delete(task_receipts, "task_id")
 _DROP_TRAIL = Delete(task_audit, "task_id")
 _BATCH = 1000
+
+Waits = dict[str, tuple[Execution, Wait]]  # by the task's id
+Found = dict[str, tuple[TaskState, tuple[object, ...]]]  # by the task's id, its state and its row
 
 
 def purge(db: Database, instance_ids: Sequence[str], batch: int) -> int:
@@ -61,14 +65,19 @@ def purge_audit(db: Database, before: int, batch: int) -> int:
     return count
 
 
+def suspects(work: Work, active: list[Instance]) -> set[str]:
+    """The ids of those in which `check` may find a fault. It takes no more queries than one `check`."""
+    waits, found = _waits(work, active), _stored(work, active)
+    faulty = dict(_faults(work, waits, found)).keys()
+    waiting = {waits[id][0].instance.id for id in faulty & waits.keys()}
+    return waiting | {found[id][0].instance_id for id in faulty & found.keys()}
+
+
 def check(work: Work, instance: Instance, repair: bool) -> list[str]:
     """Where an instance's tasks disagree with its state. With `repair`, this step sets them right."""
-    work.load_all(instance)
-    waits = {wait.id: (e, wait) for e in instance.root.walk() for wait in e.waits if wait.kind == "task"}
-    stored = work.db.rows(_ROWS, instance.id)
-    found = {row[0]: (_state(row), tuple(row)) for row in stored}
-    faults = {id: "has no row" for id in waits if id not in found} | dict(_faults(work, waits, found))
-    if faults and _has_moved(work, instance, stored):
+    waits, found = _waits(work, [instance]), _stored(work, [instance])
+    faults = dict(_faults(work, waits, found))
+    if faults and _has_moved(work, instance, found):
         raise Stale
     for id in faults if repair else ():
         draft = _mended(work, found[id][0], waits.get(id)) if id in found else _restored(work, *waits[id])
@@ -76,17 +85,27 @@ def check(work: Work, instance: Instance, repair: bool) -> list[str]:
     return [f"task {id} {fault}" for id, fault in faults.items()]
 
 
+def _waits(work: Work, active: list[Instance]) -> Waits:
+    for instance in active:
+        work.load_all(instance)
+    executions = (execution for instance in active for execution in instance.root.walk())
+    return {wait.id: (execution, wait) for execution in executions for wait in execution.waits if wait.kind == "task"}
+
+
+def _stored(work: Work, active: list[Instance]) -> Found:
+    return {row[0]: (_state(row), tuple(row)) for row in work.db.rows(_ROWS, dump([each.id for each in active]))}
+
+
 def _state(row: Sequence[Any]) -> TaskState:
     """At the row's own version, since that is what guards a repair."""
     return replace(load(row[-1]), version=row[-2])
 
 
-def _faults(
-    work: Work, waits: dict[str, tuple[Execution, Wait]], found: dict[str, tuple[TaskState, tuple[object, ...]]]
-) -> Iterator[tuple[str, str]]:
+def _faults(work: Work, waits: Waits, found: Found) -> Iterator[tuple[str, str]]:
+    yield from ((id, "has no row") for id in waits if id not in found)
     states = [task for task, _ in found.values()]
-    entries = _present(work.db, _ENTRIES, [entry for task in states for entry in queues.entries(task)])
-    job_ids = _present(work.db, _JOBS, [id for task in states for id in keeper.job_ids(task)])
+    entries = present(work.db, _ENTRIES, [entry for task in states for entry in queues.entries(task)])
+    job_ids = present(work.db, _JOBS, [id for task in states for id in keeper.job_ids(task)])
     for id, (task, row) in found.items():
         if task.status in OPEN and id not in waits:
             yield id, "is open, but its instance does not wait for it"
@@ -100,13 +119,9 @@ def _faults(
             yield id, "has lost the job for its deadline or its incident"
 
 
-def _present(db: Database, query: Query, ids: list[str]) -> set[str]:
-    return {id for (id,) in db.rows(query, dump(ids))} if ids else set()
-
-
-def _has_moved(work: Work, instance: Instance, stored: list[tuple[object, ...]]) -> bool:
+def _has_moved(work: Work, instance: Instance, found: Found) -> bool:
     version = work.db.rows(instance_rows.READ_VERSION, instance.root_id)
-    return version != [(work.versions[instance.root_id],)] or set(work.db.rows(_ROWS, instance.id)) != set(stored)
+    return version != [(work.versions[instance.root_id],)] or _stored(work, [instance]) != found
 
 
 def _desk(store: Store) -> Desk:
@@ -120,7 +135,7 @@ def _mended(work: Work, task: TaskState, waiting: tuple[Execution, Wait] | None)
     draft.whole = True
     if waiting is None and task.status in OPEN:
         lifecycle.end(task, "cancelled", "its instance does not wait for it", work.user, work.at)
-    elif waiting and not _present(work.db, _JOBS, keeper.job_ids(task)):
+    elif waiting and not present(work.db, _JOBS, keeper.job_ids(task)):
         task.timer = None  # storing it sets a new one
         if task.status not in OPEN:  # the incident's retry offers the work again
             keeper.raise_incident(work, task)

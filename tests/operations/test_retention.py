@@ -4,9 +4,9 @@ from itertools import pairwise
 import pytest
 import sqlalchemy as sa
 
-from bpmnkit import NotFound, db
+from bpmnkit import InvalidInput, NotFound, db
 from bpmnkit.services import retention
-from tests.bpmn import job, line, model, service, user_task
+from tests.bpmn import flows, job, line, model, service, user_task
 from tests.operations import models
 from tests.operations.support import contents, until
 
@@ -51,7 +51,7 @@ def test_no_row_is_left_but_the_audit_trail_which_has_its_own_retention(engine, 
     engine.run_until_idle()
     clock.advance(DAY)
 
-    assert engine.history.purge(older_than=DAY) == 2
+    assert engine.history.purge(older_than=DAY, messages_older_than=DAY) == 2
 
     assert contents(engine).keys() - DEFINITIONS == {"operations", "task_audit"}
     assert [record.action for record in engine.tasks.audit(task.id)] == ["create", "claim", "cancel"]
@@ -59,14 +59,56 @@ def test_no_row_is_left_but_the_audit_trail_which_has_its_own_retention(engine, 
     assert contents(engine).keys() - DEFINITIONS == {"operations"}
 
 
-def test_a_delivered_message_goes_with_its_instance(engine):
+def test_a_delivered_message_goes_with_its_instance_and_only_its_id_stays(engine, clock):
     engine.deploy(
         model(line(models.catch("paid_", models.MESSAGE)), declarations=models.DECLARATIONS, attributes=keep(0))
     )
-    engine.start("main")
-    engine.publish("Paid", message_id="once")
-    assert engine.history.purge() == 1
+    for message_id in (None, "once"):
+        engine.start("main", business_key="K")
+        engine.publish("Paid", business_key="K", message_id=message_id)
+    assert engine.history.purge() == 2
+    assert [(m.message_id, m.business_key, m.instance_id) for m in engine.inbox.list()] == [("once", None, None)]
+    clock.advance(30 * DAY)
+    engine.history.purge()
     assert contents(engine).keys() <= DEFINITIONS
+
+
+@pytest.mark.parametrize("older_than", [None, timedelta(0)], ids=["time to live", "older than"])
+def test_a_repeat_is_recognised_for_thirty_days_however_soon_its_instance_goes(engine, clock, older_than):
+    start = f'<startEvent id="start">{models.MESSAGE}</startEvent>{service("send")}{flows("start", "send")}'
+    engine.deploy(model(start, id="told", declarations=models.DECLARATIONS, attributes=keep(0)))
+    engine.deploy(model(line(service("send")), attributes=keep(0)))
+    ran, relayed = [], []
+    engine.handler("send")(lambda ctx: ran.append(ctx.instance_id) or ctx.outbox.send("mail", key="k"))
+    engine.relay("mail")(relayed.append)
+
+    def send_all():
+        engine.start("main")
+        outcome = engine.start("main", idempotency_key="k"), engine.publish("Paid", message_id="m").duplicate
+        engine.run_until_idle()
+        return outcome
+
+    first, _ = send_all()
+    clock.advance(29 * DAY)
+    assert engine.history.purge(older_than=older_than) == 3
+    assert (send_all(), len(ran), len(relayed)) == ((first, True), 4, 1)
+    clock.advance(DAY)
+    engine.history.purge(older_than=older_than)
+    assert contents(engine).keys() - DEFINITIONS <= {"operations", "subscriptions"}  # the start event waits on
+
+
+def test_dead_letters_have_a_retention_of_their_own(engine, clock):
+    engine.publish("Paid", variables={"sum": 7}, ttl=DAY)
+    clock.advance(2 * DAY)
+    engine.run_until_idle()
+    engine.history.purge(older_than=timedelta(0))
+    clock.advance(40 * DAY)
+    engine.history.purge(older_than=90 * DAY)
+    assert [letter.variables for letter in engine.inbox.dead_letters()] == [{"sum": 7}]
+    with pytest.raises(InvalidInput, match="leave out the process"):
+        engine.history.purge(process="main", messages_older_than=DAY)
+    engine.history.purge(older_than=90 * DAY, messages_older_than=DAY)
+    assert engine.inbox.count() == 0
 
 
 def test_a_huge_instance_goes_in_bounded_batches_and_an_interruption_leaves_no_orphan(engine, monkeypatch):

@@ -4,6 +4,7 @@ from bpmnkit import Engine, NotFound
 from bpmnkit.persistence.work import Work
 from tests.bpmn import line, model, user_task
 from tests.operations import models
+from tests.operations.fixture import connect
 
 CHILDREN = 40  # enough for segments of their own
 RECEIVE = '<receiveTask id="receive"/>'
@@ -20,12 +21,14 @@ def deploy(engine, *elements):
 
 
 @pytest.mark.parametrize("wait", [RECEIVE, models.catch("receive", models.MESSAGE)], ids=["task", "message"])
-def test_children_are_triggered_oldest_first_and_each_is_read_about_once(engine, wait, monkeypatch):
+@pytest.mark.parametrize("joined", [False, True], ids=["alone", "within"])
+def test_children_are_triggered_oldest_first_and_each_is_read_about_once(engine, url, wait, joined, monkeypatch):
     id, order = deploy(engine, wait)
     read, segments = [], Work._segments
     monkeypatch.setattr(Work, "_segments", lambda *given: read.append(found := segments(*given)) or found)
     for _ in range(CHILDREN):
-        engine.instances.trigger(id, "receive")
+        with connect(url).begin() as connection:
+            (engine.within(connection) if joined else engine).instances.trigger(id, "receive")
     assert order == list(range(CHILDREN))
     assert sum(map(len, read)) <= 2 * CHILDREN
     assert engine.instances.get(id).status == "completed"

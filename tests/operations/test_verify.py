@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from bpmnkit import db
+from bpmnkit.persistence.pool import Pool
 from tests.bpmn import flows, line, model, user_task
 from tests.operations import models
 from tests.operations.support import contents, execute
@@ -57,3 +58,20 @@ def test_a_ruined_state_is_reported_and_the_others_are_still_checked(memory, sta
     execute(memory, f"UPDATE bpmnkit_instances SET state = '{state}' WHERE id = '{ruined.id}'", DAMAGE["lost jobs"])
     faults = db.verify(memory, repair=True)
     assert [(fault.instance_id, fault.repaired) for fault in faults] == [(ruined.id, False), (other.id, True)]
+
+
+def test_one_faulty_instance_is_found_among_many_with_a_few_queries(engine, monkeypatch):
+    models.bind(engine)
+    engine.deploy(*models.files())
+    ids = [instance.id for instance in engine.start_many("main", [{"ready": False}] * 5)]
+    for table in ("jobs", "subscriptions", "tasks", "correlations"):
+        execute(engine, f"DELETE FROM bpmnkit_{table} WHERE instance_id = '{ids[2]}'")
+        assert {fault.instance_id for fault in db.verify(engine, repair=True)} - {None} == {ids[2]}, table
+    engine.deploy(model(line(user_task("review")), id="plain"))
+    queries, rows = [], Pool.rows
+    monkeypatch.setattr(Pool, "rows", lambda *given: queries.append(given) or rows(*given))
+    assert db.verify(engine) == []
+    few = len(queries)
+    engine.start_many("plain", [{}] * 100)
+    queries.clear()
+    assert (db.verify(engine), len(queries)) == ([], few)

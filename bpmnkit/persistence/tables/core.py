@@ -122,11 +122,23 @@ subscriptions = table(
 )
 index("subscriptions_name", subscriptions.c.name, subscriptions.c.kind, subscriptions.c.id)
 index("subscriptions_instance", subscriptions.c.instance_id, subscriptions.c.segment)
+APART = subscriptions.c.segment != word("")  # in a child of a large multi-instance
+index("subscriptions_apart", subscriptions.c.instance_id, subscriptions.c.element_id, subscriptions.c.id, where=APART)
 
 # The variables of active instances that can receive messages, so that correlation finds them by value.
 # The id is the digest of name and value, then the instance's id and the segment's key.
 correlations = table("correlations", key(), required("instance_id"), required("segment"))
 
 # Starts that carried an idempotency key. The id is the digest of the process's id and that key.
-starts = table("starts", key(), required("instance_id"))
+starts = table(
+    "starts",
+    key(),
+    required("instance_id"),
+    # What a repeat is told of the instance, once that has been purged.
+    Column("definition_id", Key),
+    Column("status", Key),
+    Column("started_at", BigInteger),
+    Column("ended_at", BigInteger),
+)
 index("starts_instance", starts.c.instance_id)
+index("starts_purged", starts.c.ended_at, where=starts.c.ended_at.is_not(None))

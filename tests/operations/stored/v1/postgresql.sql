@@ -196,10 +196,16 @@ CREATE TABLE bpmnkit_signing_secrets (
 CREATE TABLE bpmnkit_starts (
 	id TEXT COLLATE "C" NOT NULL,
 	instance_id TEXT COLLATE "C" NOT NULL,
+	definition_id TEXT COLLATE "C",
+	status TEXT COLLATE "C",
+	started_at BIGINT,
+	ended_at BIGINT,
 	PRIMARY KEY (id)
 );
 
 CREATE INDEX bpmnkit_starts_instance ON bpmnkit_starts (instance_id);
+
+CREATE INDEX bpmnkit_starts_purged ON bpmnkit_starts (ended_at) WHERE ended_at IS NOT NULL;
 
 CREATE TABLE bpmnkit_subscriptions (
 	id TEXT COLLATE "C" NOT NULL,
@@ -211,6 +217,8 @@ CREATE TABLE bpmnkit_subscriptions (
 	name TEXT COLLATE "C" NOT NULL,
 	PRIMARY KEY (id)
 );
+
+CREATE INDEX bpmnkit_subscriptions_apart ON bpmnkit_subscriptions (instance_id, element_id, id) WHERE segment != '';
 
 CREATE INDEX bpmnkit_subscriptions_instance ON bpmnkit_subscriptions (instance_id, segment);
 

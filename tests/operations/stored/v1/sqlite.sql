@@ -206,11 +206,17 @@ CREATE TABLE bpmnkit_signing_secrets (
 CREATE TABLE bpmnkit_starts (
 	id TEXT NOT NULL,
 	instance_id TEXT NOT NULL,
+	definition_id TEXT,
+	status TEXT,
+	started_at BIGINT,
+	ended_at BIGINT,
 	PRIMARY KEY (id)
 )
  WITHOUT ROWID;
 
 CREATE INDEX bpmnkit_starts_instance ON bpmnkit_starts (instance_id);
+
+CREATE INDEX bpmnkit_starts_purged ON bpmnkit_starts (ended_at) WHERE ended_at IS NOT NULL;
 
 CREATE TABLE bpmnkit_subscriptions (
 	id TEXT NOT NULL,
@@ -223,6 +229,8 @@ CREATE TABLE bpmnkit_subscriptions (
 	PRIMARY KEY (id)
 )
  WITHOUT ROWID;
+
+CREATE INDEX bpmnkit_subscriptions_apart ON bpmnkit_subscriptions (instance_id, element_id, id) WHERE segment != '';
 
 CREATE INDEX bpmnkit_subscriptions_instance ON bpmnkit_subscriptions (instance_id, segment);
 
