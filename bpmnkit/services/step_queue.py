@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextvars import copy_context
 from time import monotonic, sleep
 
-from bpmnkit.errors import InvalidInput
+from bpmnkit.persistence.groups import commit_together
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.step import Stale
@@ -54,7 +54,6 @@ class StepQueue:
         self._changed = threading.Condition(threading.Lock())
         self._waiting: deque[_Step] = deque()
         self._ready: dict[str, _Step] = {}  # by key
-        self._roots: set[str] = set()  # the instances that the ready steps change
         self._runner: threading.Thread | None = None
         self._lookout: threading.Thread | None = None
         self._running: _Step | list[_Step] | None = None
@@ -113,7 +112,7 @@ class StepQueue:
         step, ready = self._waiting[0] if self._waiting else None, self._ready
         # A replay must see what is ready, and so must a repeat, or the handlers behind it would run twice.
         if step is None or (ready and (len(ready) >= GROUP or step.work or step.key in ready)):
-            self._ready, self._roots = {}, set()
+            self._ready = {}
             return list(ready.values())
         return self._waiting.popleft()
 
@@ -134,7 +133,7 @@ class StepQueue:
         try:
             self._store.prepare(work, step.action)
             self._slow = bool(work.calls) and monotonic() - began > SLOW_SECONDS
-            if work.transaction is None and self._join_group(step, work):
+            if work.transaction is None and self._join_group(step):
                 return True
             self._store.commit((work,))
         except Stale:
@@ -142,32 +141,30 @@ class StepQueue:
             self._store.finish(work.again(), step.action)
         return False
 
-    def _join_group(self, step: _Step, work: Work) -> bool:
+    def _join_group(self, step: _Step) -> bool:
         with self._changed:
             if self._runner is not threading.current_thread():
                 return False
-            if self._roots.isdisjoint(work.versions):
-                self._ready[step.key] = step
-                self._roots.update(work.versions)
-            else:  # it would lose to a sibling, and take the group with it
-                work.release()
-                self._waiting.append(step)
+            self._ready[step.key] = step
             return True
 
     def _commit(self, group: list[_Step]) -> None:
-        failure: BaseException | None = None
-        try:
-            self._store.commit([step.work for step in group if step.work])
-        except (Stale, InvalidInput):  # one step's trouble, which each of them now finds out alone
-            self._replay(group)
-            return
-        except BaseException as error:
-            failure = error
-        for step in group:
-            step.end(failure)
+        unstored = {step: step.work for step in group if step.work}
 
-    def _replay(self, group: list[_Step]) -> None:
-        for step in group:
+        def commit(steps: list[_Step]) -> None:
+            self._store.commit([unstored[step] for step in steps])
+            for step in steps:
+                del unstored[step]
+                step.end(None)
+
+        try:
+            self._replay(commit_together(unstored, commit))
+        except BaseException as error:
+            for step in unstored:
+                step.end(error)
+
+    def _replay(self, steps: list[_Step]) -> None:
+        for step in steps:
             step.release()
         with self._changed:
-            self._waiting.extendleft(reversed(group))
+            self._waiting.extendleft(reversed(steps))
