@@ -100,7 +100,8 @@ class RetryAfter(Exception):
     """Raised by a handler to choose the pause before its job's next attempt."""
 
     def __init__(self, delay: timedelta, message: str = "") -> None:
-        if not isinstance(delay, timedelta) or not timedelta(0) <= delay <= timedelta(days=365_000):
-            raise InvalidInput(f"RetryAfter takes a timedelta from zero to a thousand years, not {delay!r}")
+        from bpmnkit.checks import span_micros  # which imports this module
+
+        span_micros("RetryAfter's delay", delay)
         super().__init__(message or f"retry after {delay}")
         self.delay = delay

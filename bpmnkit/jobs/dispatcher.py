@@ -2,15 +2,17 @@
 
 import gc
 import logging
+from bisect import insort
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 
-from bpmnkit.errors import BpmnkitError, StoreError
+from bpmnkit.errors import StoreError
 from bpmnkit.jobs import inbox, logs, queue
 from bpmnkit.jobs.leases import Held, Leases
 from bpmnkit.jobs.throttle import Throttle
+from bpmnkit.persistence.groups import commit_together
 from bpmnkit.persistence.store import Store
 from bpmnkit.runtime.step import Stale
 
@@ -108,7 +110,7 @@ class Dispatcher:
         job = held.job
         if job.exclusive:
             if job.instance_id in self._lanes:
-                self._lanes[job.instance_id].append(held)
+                insort(self._lanes[job.instance_id], held, key=lambda waiting: -waiting.job.priority)
                 return
             self._lanes[job.instance_id] = deque()
         self.active += 1
@@ -123,13 +125,11 @@ class Dispatcher:
             # Quick to notice slow jobs, and needs a few groups to trust fast ones.
             self._job_seconds = max(seconds / len(finished), self._job_seconds / 8)
             self._moved_at = monotonic()
-        self._commit(self._group())
-        if unrun := list(self._unsettled):
-            queue.release(self.store.db, [held.job for held in unrun])
-            for held in unrun:
-                if held.busy:
-                    self._throttled[held.job.definition_id + held.job.element_id] = held.busy
-                self._retire(held)
+        for held in [held for held in self._unsettled if held.stored]:
+            self._retire(held)
+        for held in commit_together({held: held.work for held in self._unsettled if held.work}, self._commit):
+            self._replay(held)
+        self._give_back(list(self._unsettled))
         if len(finished) >= LARGEST_GROUP // 2 and gc.isenabled():
             finished.clear()
             gc.collect(1)  # now that few objects are young, so that it is not due in the middle of the next group
@@ -149,38 +149,14 @@ class Dispatcher:
         with suppress(StoreError, Stale):
             queue.release(self.store.db, [held.job for held in self.leases.held.values()])
 
-    def _group(self) -> list[Held]:
-        """The outcomes that can share a commit: one for each family of instances."""
-        group, roots = [], set[str]()
-        for held in list(self._unsettled):
-            if held.work is None:
-                continue
-            if held.stored:
-                self._retire(held)
-            elif roots.isdisjoint(held.work.versions):
-                roots.update(held.work.versions)
-                group.append(held)
-            else:
-                self._replay(held)
-        return group
-
     def _commit(self, group: list[Held]) -> None:
-        if not group:
-            return
         successors = self._pass_on(group)
         try:
-            self.store.commit([held.work for held in group])  # type: ignore[misc]
-        except (Stale, BpmnkitError) as error:
+            self.store.commit([held.work for held in group if held.work])
+        except BaseException:
             for successor in successors:
                 successor.job.status, successor.job.lease, successor.job.lease_until = "ready", None, None
-            if isinstance(error, StoreError):
-                raise
-            if len(group) == 1:
-                self._replay(group[0])
-            else:  # one of them is at fault, and must not hold up the rest
-                self._commit(group[: len(group) // 2])
-                self._commit(group[len(group) // 2 :])
-            return
+            raise
         for successor in successors:
             self._admit(successor)
         verbose = logs.log.isEnabledFor(logging.DEBUG)
@@ -204,6 +180,13 @@ class Dispatcher:
         held.lost_race = True
         del self._unsettled[held]
         self._start(held)
+
+    def _give_back(self, unrun: list[Held]) -> None:
+        queue.release(self.store.db, [held.job for held in unrun])
+        for held in unrun:
+            if held.busy:
+                self._throttled[held.job.definition_id + held.job.element_id] = held.busy
+            self._retire(held)
 
     def _retire(self, held: Held) -> None:
         job = held.job

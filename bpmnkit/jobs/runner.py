@@ -15,6 +15,8 @@ from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Instance, Snapshot
 from bpmnkit.runtime.step import Stale
 
+TURN_SECONDS = 0.25  # the longest that a replay waits for its turn
+
 
 def run(store: Store, held: Held, suspensions: frozenset[str]) -> None:
     """Leaves `held.work` ready for a group commit, or `stored`, or None if the job must go back to the queue.
@@ -60,28 +62,40 @@ def _try(store: Store, held: Held, suspensions: frozenset[str]) -> None:
 
 
 def _attempt(store: Store, held: Held, suspensions: frozenset[str]) -> None:
-    job = held.job
     if held.work is None:
-        held.work = work = Work(store)
+        held.work = Work(store)
         try:
-            store.prepare(work, lambda work: attempt(work, job, held.row, suspensions))
-            if work.transaction is not None:  # the handler's own writes are in it, so it cannot wait for a group
-                store.commit((work,))
-                held.stored = True
-            else:
-                held.heirs = _heirs(job, work)
-                work.shed()
+            _first_attempt(held.work, held, suspensions)
             return
         except Stale:
             pass
+    _replay(held.work, held, suspensions)
+
+
+def _first_attempt(work: Work, held: Held, suspensions: frozenset[str]) -> None:
+    work.store.prepare(work, lambda work: attempt(work, held.job, held.row, suspensions))
+    if work.transaction is not None:  # the handler's own writes are in it, so it cannot wait for a group
+        work.store.commit((work,))
+        held.stored = True
+    else:
+        held.heirs = _heirs(held.job, work)
+        work.shed()
+
+
+def _replay(lost: Work, held: Held, suspensions: frozenset[str]) -> None:
+    """Steps of one family that lost to each other would only race again, so they take turns, and commit alone."""
+
+    def again(work: Work) -> None:
+        held.work = work
+        attempt(work, held.job, None, suspensions)
+
+    store, family = lost.store, next(iter(lost.versions), held.job.id)
     for observer in store.observers:
         observer.conflict()
-    # Steps of one family that lost to each other would only race again, so they take turns. Not for long,
-    # and not while holding a transaction: the one whose turn it is may be in a slow handler, or need its lock.
-    family = next(iter(held.work.versions), job.id)
-    has_turn = store.locks.acquire(family, patience=0 if held.work.transaction else 0.25)
+    # The one whose turn it is may be in a slow handler, or need the lock of this one's transaction.
+    has_turn = store.locks.acquire(family, patience=0 if lost.transaction else TURN_SECONDS)
     try:
-        store.finish(held.work.again(), partial(_replay, held=held, suspensions=suspensions))
+        store.finish(lost.again(), again)
     finally:
         if has_turn:
             store.locks.release(family)
@@ -89,14 +103,22 @@ def _attempt(store: Store, held: Held, suspensions: frozenset[str]) -> None:
 
 
 def _heirs(done: JobRow, work: Work) -> list[tuple[JobRow, str, Snapshot]]:
+    """The step's new jobs that this worker could run next."""
     return [
         (job, instance.definition.process.id, work.saved[instance.id])
-        for job in work.jobs
+        for job in _most_urgent(work.jobs)
         if job.status == "ready"
         and not job.queue
         and (instance := work.instances.get(job.instance_id or ""))
         and (not job.exclusive or instance.read is None or _keeps_turn(done, job, instance, work.at))
     ]
+
+
+def _most_urgent(jobs: list[JobRow]) -> list[JobRow]:
+    if len(jobs) < 2:
+        return jobs
+    top = max((job.priority for job in jobs if job.status == "ready" and not job.queue), default=None)
+    return [job for job in jobs if job.priority == top]
 
 
 def _keeps_turn(done: JobRow, job: JobRow, instance: Instance, now: int) -> bool:
@@ -108,11 +130,6 @@ def _keeps_turn(done: JobRow, job: JobRow, instance: Instance, now: int) -> bool
             if wait.due is not None and wait.due <= now and wait.id != job.id:
                 return False
     return True
-
-
-def _replay(work: Work, held: Held, suspensions: frozenset[str]) -> None:
-    held.work = work
-    attempt(work, held.job, None, suspensions)
 
 
 def _fail(store: Store, held: Held, error: BaseException) -> None:

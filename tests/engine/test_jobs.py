@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from bpmnkit import BpmnError, DoNotRetry, ExecutionError, NotFound, RetryAfter
+from bpmnkit import BpmnError, DoNotRetry, ExecutionError, InvalidInput, NotFound, RetryAfter
 from tests.bpmn import flows, job, line, model, service, timer, user_task
 
 
@@ -33,6 +33,31 @@ def test_jobs_run_by_priority_and_then_by_age(engine):
         engine.start("main", {"name": name, "priority": priority})
     assert engine.run_until_idle() == 5
     assert "".join(order) == "ebdac"
+
+
+@pytest.mark.parametrize("exclusive", ["true", "false"])
+def test_of_the_jobs_that_a_job_makes_the_most_urgent_runs_first(engine, exclusive):
+    branches = [job(f"p{n}", "work", f'camunda:jobPriority="{n}" camunda:exclusive="{exclusive}"') for n in (1, 3, 2)]
+    frame = '<startEvent id="start"/><parallelGateway id="split"/>', job("first", "work")
+    engine.deploy(
+        model(*frame, *branches, flows("start", "first", "split"), *(flows("split", f"p{n}") for n in (1, 3, 2)))
+    )
+    order = []
+    engine.handler("work")(lambda ctx: order.append(ctx.element_id))
+    engine.start("main")
+    engine.run_until_idle()
+    assert order == ["first", "p3", "p2", "p1"]
+
+
+def test_an_urgent_job_overtakes_the_exclusive_siblings_that_its_worker_holds(engine):
+    child = '<startEvent id="s"/>' + job("low", "work") + job("urgent", "work", 'camunda:jobPriority="9"')
+    loop = "<multiInstanceLoopCharacteristics><loopCardinality>20</loopCardinality></multiInstanceLoopCharacteristics>"
+    engine.deploy(model(line(f'<subProcess id="each">{loop}{child}{flows("s", "low", "urgent")}</subProcess>')))
+    order = []
+    engine.handler("work")(lambda ctx: order.append(ctx.element_id))
+    engine.start("main")
+    engine.run_until_idle()
+    assert order == ["low", "urgent"] * 20
 
 
 def test_a_retry_cycle_ends_in_an_incident_that_can_be_retried(engine, clock):
@@ -124,6 +149,12 @@ def test_one_instance_that_cannot_be_stored_does_not_fail_its_group(engine):
     engine.run_until_idle()
     assert engine.instances.count(status="completed") == 199
     assert [(left.element_id, left.retries) for left in engine.jobs.list()] == [("first", 2)]
+
+
+@pytest.mark.parametrize("delay", [5, timedelta(seconds=-1), timedelta.max])
+def test_retry_after_refuses_a_delay_that_cannot_be_stored(delay):
+    with pytest.raises(InvalidInput, match="RetryAfter's delay must be a timedelta"):
+        RetryAfter(delay)
 
 
 def test_lists_page_by_id(engine):
