@@ -9,14 +9,13 @@ import sqlalchemy as sa
 from bpmnkit import runtime
 from bpmnkit.jobs import suspension
 from bpmnkit.persistence import inbox_rows
-from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.inbox_rows import KIND, Claims, Letter, claim_after_commit, claim_for, free_receivers
 from bpmnkit.persistence.receivers import Message
 from bpmnkit.persistence.sql import Query, Update, param
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.base import word
 from bpmnkit.persistence.tables.core import subscriptions
-from bpmnkit.persistence.tables.delivery import ENDED, WAITING, inbox
+from bpmnkit.persistence.tables.delivery import WAITING, inbox
 from bpmnkit.persistence.wait_rows import DROP_JOB, JobRow
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Execution, Wait
@@ -117,10 +116,3 @@ def _offer(work: Work, letter: Letter) -> bool:
     receiver = next(free_receivers(work, message), None)
     found = receiver and _peek(work.store, receiver.id)
     return bool(found and claim_for(work.store, [found], min(work.at, letter.ends_at - 1)))
-
-
-def purge(db: Database, before: int, batch: int) -> int:
-    """Delete up to `batch` messages that were delivered or expired before this time, and count them."""
-    old = sa.select(_m.id).where(ENDED, _m.ends_at < before).limit(batch)
-    with db.transaction() as transaction:
-        return transaction.execute(inbox.delete().where(_m.id.in_(old)))

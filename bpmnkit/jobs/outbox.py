@@ -4,21 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-import sqlalchemy as sa
 from msgspec import json
 
 from bpmnkit.awaiting import resolve
 from bpmnkit.checks import check_key
 from bpmnkit.errors import ExecutionError, MissingHandler, StoreError
-from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.outbox_rows import KIND, send
 from bpmnkit.persistence.store import Store
-from bpmnkit.persistence.tables.delivery import outbox_keys
 from bpmnkit.persistence.wait_rows import JobRow
 from bpmnkit.persistence.work import Work
 from bpmnkit.values import decode
 
-__all__ = ["KIND", "OutboxMessage", "add_relay", "install", "purge", "send"]
+__all__ = ["KIND", "OutboxMessage", "add_relay", "install", "send"]
 
 
 @dataclass(frozen=True)
@@ -56,10 +53,3 @@ def _deliver(work: Work, job: JobRow) -> None:
     except Exception as error:
         cause = f"the relay of {topic!r} failed: {type(error).__name__}: {error}"
         raise ExecutionError(cause, element_id=job.element_id, instance_id=job.instance_id) from error
-
-
-def purge(db: Database, before: int, batch: int) -> int:
-    """Forget up to `batch` keys that were used before this time, and count them."""
-    old = sa.select(outbox_keys.c.id).where(outbox_keys.c.sent_at < before).limit(batch)
-    with db.transaction() as transaction:
-        return transaction.execute(outbox_keys.delete().where(outbox_keys.c.id.in_(old)))
