@@ -7,7 +7,9 @@ At any point, `interrupt` cuts it short. A `Node` is an element with its stages 
 pays only for what it uses. Subclasses say what their kind of element does in `execute`.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from bpmnkit.model import Element, Flow, MultiInstance, Process
 from bpmnkit.runtime.environment import holds
@@ -38,6 +40,15 @@ class Graph:
             return self.compensating
         id = execution.element.id
         return self.inner[id] if parent.element is execution.element and id in self.inner else self.nodes[id]
+
+    @cached_property
+    def sources(self) -> dict[str, list[str]]:
+        """For each element, those from which a token can come straight to it."""
+        sources = defaultdict(list)
+        for node in self.nodes.values():
+            for target in (*(route.target.id for route in node.routes), *node.element.boundary_events):
+                sources[target].append(node.id)
+        return dict(sources)
 
 
 class Route:
@@ -110,7 +121,7 @@ class Node:
             self.complete(run, execution)
 
     def recount(self, run: Run, execution: Execution) -> None:
-        """Some of its children, all of which are loaded, were cancelled by hand."""
+        """Some of its children, all of which are loaded, were cancelled."""
 
     def dependents(self, run: Run, execution: Execution) -> list[Execution]:
         """What must be interrupted before this execution is."""
@@ -288,6 +299,6 @@ def scope_of(execution: Execution) -> Execution:
 def remove(execution: Execution) -> Execution:
     """Take an execution out of the tree, and return its scope. It can still read its variables."""
     execution.phase = ENDED
-    scope = execution.parent or execution
+    scope = scope_of(execution)
     scope.children.pop(execution.id, None)
     return scope

@@ -63,10 +63,9 @@ def move(run: Run, root: Execution, cancel: Sequence[str], start_before: Sequenc
             cancelled.append(execution)
     if start_before and root.phase == BEFORE:
         run.node(root).begin(run, root)
-    waiting = len(run.agenda)
-    for id in start_before:
-        _place(run, root, id)
-    run.agenda[waiting:] = reversed(run.agenda[waiting:])
+    with run.in_order():
+        for id in start_before:
+            _place(run, root, id)
     for execution in cancelled:
         _collapse(run, execution, _CAUSE)
 

@@ -1,7 +1,8 @@
 """What every part of the interpreter is handed: the step, and the agenda of what is left to do in it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from bpmnkit.errors import BpmnError, BpmnkitError, ExecutionError
@@ -57,6 +58,13 @@ class Run(ABC):
         if graph.has_inclusive_joins:
             self.joining[instance.id] = instance
         return graph.node(execution)
+
+    @contextmanager
+    def in_order(self) -> Iterator[None]:
+        """What is scheduled inside runs oldest first."""
+        earlier = len(self.agenda)
+        yield
+        self.agenda[earlier:] = reversed(self.agenda[earlier:])
 
     @abstractmethod
     def graph(self, definition: Definition) -> "Graph": ...

@@ -47,7 +47,7 @@ class Wait(Struct, array_like=True, gc=False):
     """Something that an execution waits for, with all that is needed to write its row.
 
     Kinds with a job row: async-before, async-after, timer, signal-delivery, external. With a subscription row:
-    message, signal. With a task row: task. Any other kind lives in the state alone.
+    message, signal, receive. With a task row: task. Any other kind lives in the state alone.
     """
 
     id: str

@@ -1,7 +1,10 @@
+import pytest
+
 from tests.bpmn import flows, line, service, user_task
 from tests.runtime.support import (
     CANCEL,
     COMPENSATE,
+    TERMINATE,
     boundary,
     compensated_by,
     each,
@@ -53,3 +56,45 @@ def test_a_cancelled_transaction_stops_listening_compensates_and_leaves_by_its_b
     assert instance.waits == ["refund"]
     instance.complete("refund")
     assert instance.tasks == ["cancelledTask"]
+
+
+def escalating_refund():
+    """A subprocess whose compensation is a user task, and an event on it that does not interrupt."""
+    trip = subprocess("trip", element("task", "hotel"), also=compensated_by("hotel", "refund", "userTask"))
+    return trip, boundary("told", "trip", event("escalation", "A"), interrupting=False)
+
+
+def test_a_completed_subprocess_hears_its_handlers_escalation(engine):
+    trip, told = escalating_refund()
+    instance = start(engine, line(trip, UNDO, user_task("after")), told)
+    engine.tasks.escalate(instance.task("refund").id, "A")
+    instance.complete("refund")
+    assert instance.tasks == ["after", "toldTask"]
+
+
+@pytest.mark.parametrize("order", [("refund", "toldTask"), ("toldTask", "refund")])
+def test_the_escalations_path_inside_a_completed_subprocess_is_part_of_its_compensation(memory, order):
+    trip, told = escalating_refund()
+    instance = start(memory, line(subprocess("holiday", trip, also=told), UNDO, user_task("after")))
+    memory.tasks.escalate(instance.task("refund").id, "A")
+    instance.complete(order[0])
+    assert instance.tasks == [order[1]]
+    instance.complete(order[1])
+    assert instance.tasks == ["after"]
+
+
+def test_a_terminate_event_on_that_path_ends_the_compensation_of_its_subprocess(memory):
+    trip, told = escalating_refund()
+    stop = element("endEvent", "stop", TERMINATE) + flows("toldTask", "stop")
+    instance = start(memory, line(subprocess("holiday", trip, also=told + stop), UNDO, user_task("after")))
+    memory.tasks.escalate(instance.task("refund").id, "A")
+    instance.complete("toldTask")
+    assert instance.tasks == ["after"]
+
+
+def test_a_handlers_error_passes_a_completed_subprocess_for_the_events_around_the_throw_event(memory):
+    trip, _ = escalating_refund()
+    holiday = subprocess("holiday", trip, UNDO, also=boundary("inner", "trip", event("error", "A")))
+    instance = start(memory, line(holiday), boundary("outer", "holiday", event("error", "A")))
+    memory.tasks.raise_error(instance.task("refund").id, "A")
+    assert instance.tasks == ["outerTask"]

@@ -127,7 +127,7 @@ def check_rows(saved, disturbed):
         return sorted(wait.id for wait in waits if wait.kind in kinds)
 
     assert saved.rows(jobs.c.id) == ids(*JOBS)
-    assert saved.rows(subscriptions.c.id) == ids("message", "signal")
+    assert saved.rows(subscriptions.c.id) == ids("message", "signal", "receive")
     assert sorted(task.id for task in saved.engine.tasks.list()) == ids("task")
     assert saved.rows(segments.c.id) == sorted(
         {i.id + e.segment for i in instances for e in i.root.walk() if e.segment}

@@ -71,10 +71,9 @@ class MultiInstanceBody(Body):
             return
         self._count(run, execution, total, 0, width)
         self._queue(execution, items and items[width:total])
-        waiting = len(run.agenda)
-        for index in range(width):
-            self._start_child(run, execution, items[index] if items else MISSING)
-        run.agenda[waiting:] = reversed(run.agenda[waiting:])
+        with run.in_order():
+            for index in range(width):
+                self._start_child(run, execution, items[index] if items else MISSING)
 
     def _items(self, run: Run, body: Execution) -> list[Any] | None:
         if (collection := self.loop.collection) is None:

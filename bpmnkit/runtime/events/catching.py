@@ -6,7 +6,7 @@ from bpmnkit.runtime.environment import evaluate, local_scope
 from bpmnkit.runtime.events.conditions import is_met
 from bpmnkit.runtime.events.timers import repeat, timer_wait
 from bpmnkit.runtime.lifecycle import Graph, Node, interrupt, interrupt_children, scope_of
-from bpmnkit.runtime.run import ACTIVE, BEFORE, Run, failure
+from bpmnkit.runtime.run import ACTIVE, BEFORE, COMPENSATING, Run, failure
 from bpmnkit.runtime.state import Execution, Wait
 
 
@@ -46,7 +46,12 @@ class BoundaryEvent(Catcher):
     def catch(self, run: Run, holder: Execution) -> None:
         if self.element.interrupting:
             interrupt(run, holder, f"boundary event {self.id}")
-        self.spawn(run, scope_of(holder))
+        scope = scope_of(holder)
+        while scope.element.id != self.element.parent:  # a completed scope hangs below the event that compensates it
+            scope = scope_of(scope)
+        if scope.phase == COMPENSATING:
+            scope.data["open"] += 1
+        self.spawn(run, scope)
 
 
 class StartEvent(Catcher):

@@ -57,10 +57,9 @@ class CompensationThrow(Node):
         """Start a child for each note, and go on when all have ended."""
         apart = len(notes) > MANY_CHILDREN
         execution.data = {"open": len(notes), "apart": apart}
-        waiting = len(run.agenda)
-        for note in notes:
-            _start_undoing(run, self.graph, execution, note, apart)
-        run.agenda[waiting:] = reversed(run.agenda[waiting:])
+        with run.in_order():
+            for note in notes:
+                _start_undoing(run, self.graph, execution, note, apart)
         if not notes:
             self.compensated(run, execution)
 

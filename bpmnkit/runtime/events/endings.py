@@ -19,6 +19,7 @@ class TerminateEnd(Node):
         scope, cause = scope_of(execution), f"end event {self.id}"
         close_waits(run, scope, cause)
         interrupt_children(run, scope, cause, keep=execution)
+        run.node(scope).recount(run, scope)
         self._enter_alone(run, execution)
 
 

@@ -1,13 +1,14 @@
 """How errors and escalations find their catcher: outwards through scopes, and on through calling instances."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from bpmnkit.model import EventDefinition
+from bpmnkit.model import Escalation, EventDefinition
 from bpmnkit.runtime.activities.call import return_variables
 from bpmnkit.runtime.activities.process import caller_of
-from bpmnkit.runtime.events.catching import Catcher
-from bpmnkit.runtime.run import ACTIVE, ENDING, Run
+from bpmnkit.runtime.events.catching import BoundaryEvent, Catcher
+from bpmnkit.runtime.lifecycle import Node
+from bpmnkit.runtime.run import ACTIVE, COMPENSATING, ENDING, Run
 from bpmnkit.runtime.state import Execution
 from bpmnkit.runtime.variables import assign
 
@@ -26,12 +27,25 @@ class Found(NamedTuple):
 def find_catcher(run: Run, origin: Execution, matches: Callable[[EventDefinition | None], bool]) -> Found | None:
     """Each called process that the search leaves passes its variables out, whether or not anything catches."""
     for holder, inner in _outwards(run, origin):
-        for event in run.node(holder).events if holder.phase in (ACTIVE, ENDING) else ():
+        for event in _events(run, holder):
             # An event subprocess does not catch what it throws itself.
             own = inner and event.element.parent == inner.element.id
             if isinstance(event, Catcher) and matches(event.element.event) and not own:
                 return Found(event, holder)
     return None
+
+
+def _events(run: Run, holder: Execution) -> Sequence[Node]:
+    """A completed scope hears its compensation handlers, but there is nothing left of it to interrupt."""
+    node = run.node(holder)
+    if holder.phase == COMPENSATING:
+        events = node.graph.nodes[holder.element.id].events
+        return [event for event in events if isinstance(event, BoundaryEvent) and _only_listens(event)]
+    return node.events if holder.phase in (ACTIVE, ENDING) else ()
+
+
+def _only_listens(event: Node) -> bool:
+    return isinstance(event.element.event, Escalation) and not event.element.interrupting
 
 
 def _outwards(run: Run, execution: Execution) -> Iterator[tuple[Execution, Execution | None]]:

@@ -1,9 +1,7 @@
 """The inclusive gateway, which joins as soon as no other token of its scope can reach it."""
 
-from collections import defaultdict
 from functools import cached_property
 
-from bpmnkit.runtime.events.links import outgoing
 from bpmnkit.runtime.gateways.parallel import ParallelGateway
 from bpmnkit.runtime.lifecycle import scope_of
 from bpmnkit.runtime.run import ACTIVE, AFTER, Run
@@ -17,7 +15,7 @@ class InclusiveGateway(ParallelGateway):
             self.join(run, execution, self.arrived(execution))
 
     def is_ready(self, execution: Execution) -> bool:
-        arrived = self.arrived(execution)
+        arrived = set(self.arrived(execution))
         if len(arrived) >= len(self.element.incoming):
             return True
         others = (token for token in scope_of(execution).children.values() if token not in arrived)
@@ -29,15 +27,12 @@ class InclusiveGateway(ParallelGateway):
     @cached_property
     def upstream(self) -> set[str]:
         """This gateway, and the elements from which a token can get here."""
-        sources = defaultdict(list)
-        for element in self.graph.process.elements.values():
-            for target in (*(flow.target for flow in outgoing(element)), *element.boundary_events):
-                sources[target].append(element.id)
         found, pending = {self.id}, [self.id]
         while pending:
-            new = set(sources[pending.pop()]) - found
-            found |= new
-            pending += new
+            for source in self.graph.sources.get(pending.pop(), ()):
+                if source not in found:
+                    found.add(source)
+                    pending.append(source)
         return found
 
 
