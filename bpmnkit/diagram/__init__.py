@@ -12,10 +12,8 @@ from bpmnkit.diagram.from_xml import read_document
 from bpmnkit.diagram.overlay import Overlay
 from bpmnkit.diagram.picture import Picture
 from bpmnkit.diagram.planes import choose_planes
-from bpmnkit.errors import ModelError, Problem
 from bpmnkit.limits import Limits
-from bpmnkit.parser import is_xml, parse, read_xml
-from bpmnkit.parser.node import BPMN
+from bpmnkit.parser import is_xml, parse, read_bpmn
 
 __all__ = ["Overlay", "draw"]
 
@@ -46,10 +44,6 @@ def _picture(content: bytes, name: str, process: str | None, limits: Limits) -> 
 
 
 def _read(content: bytes, name: str, limits: Limits) -> Document:
-    if not is_xml(content):
-        return describe(parse(content, name, limits, draft=True))
-    root = read_xml(content, name, limits)
-    if root.tag != f"{{{BPMN}}}definitions":
-        fix = f"the root must be 'definitions' in the namespace {BPMN}"
-        raise ModelError([Problem(file=name, cause="the file is not BPMN 2.0", fix=fix)])
-    return read_document(root)
+    if is_xml(content):
+        return read_document(read_bpmn(content, name, limits))
+    return describe(parse(content, name, limits, draft=True))

@@ -1,6 +1,6 @@
 """JUEL, `{{ }}` templates and scripts, compiled once into callables. Timers are in `schedules`."""
 
-from bpmnkit.expressions.coercion import to_bool, to_int, to_text
+from bpmnkit.expressions.coercion import to_int, to_text
 from bpmnkit.expressions.errors import ExpressionError, UnknownVariable
 from bpmnkit.expressions.forms import (
     compile_juel,
@@ -12,12 +12,13 @@ from bpmnkit.expressions.forms import (
     run_for_effect,
     variable,
 )
-from bpmnkit.expressions.scripts import BUILT_IN_LANGUAGES, compile_script
+from bpmnkit.expressions.scripts import BUILT_IN_LANGUAGES, ExternalScript, compile_script
 from bpmnkit.expressions.usage import Usage, inspect
 
 __all__ = [
     "BUILT_IN_LANGUAGES",
     "ExpressionError",
+    "ExternalScript",
     "UnknownVariable",
     "Usage",
     "compile_juel",
@@ -29,7 +30,6 @@ __all__ = [
     "list_of",
     "map_of",
     "run_for_effect",
-    "to_bool",
     "to_int",
     "to_text",
     "variable",

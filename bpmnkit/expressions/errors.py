@@ -25,11 +25,16 @@ class UnknownVariable(ExpressionError):
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message, or nothing if no known name is close."""
+    return f" (did you mean '{close}'?)" if (close := closest(name, known)) else ""
+
+
+def closest(name: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     spellings = {_letters(other): other for other in known}
     close = get_close_matches(_letters(name[:100]), spellings, n=1, cutoff=0.7)
-    return f" (did you mean '{spellings[close[0]]}'?)" if close else ""
+    return spellings[close[0]] if close else None
 
 
 def _letters(name: str) -> str:

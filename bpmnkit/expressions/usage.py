@@ -25,8 +25,6 @@ class Usage(Struct, kw_only=True):
 
     reads: set[str] = field(default_factory=set)
     """Variables that are read. A name in `objects` is here only if the method is one that data has."""
-    optional: set[str] = field(default_factory=set)
-    """Those of `reads` that may be unset, because they are only read as `execution.getVariable` does."""
     writes: set[str] = field(default_factory=set)
     objects: set[str] = field(default_factory=set)
     """Names whose methods are called, or that are called themselves: likely exposed objects."""
@@ -49,14 +47,12 @@ def inspect(expression: Expression) -> Usage:
         else:
             survey.mark(survey.usage.booleans, node)
             survey.visit(node)
-    survey.usage.optional = survey.usage.reads - survey.required
     return survey.usage
 
 
 class _Survey:
     def __init__(self) -> None:
         self.usage = Usage()
-        self.required: set[str] = set()
 
     def visit(self, node: Node) -> None:
         self.note_names(node)
@@ -70,7 +66,6 @@ class _Survey:
         match node:
             case tree.Name(name) if name not in _BUILT_IN:
                 self.usage.reads.add(name)
-                self.required.add(name)
             case tree.Variable(name):
                 self.usage.reads.add(name)
             case tree.Call(base, method, arguments) if _is_scope(base) and "Variable" in method:

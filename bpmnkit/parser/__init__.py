@@ -2,14 +2,14 @@
 
 from bpmnkit.limits import Limits
 from bpmnkit.model import Model
-from bpmnkit.parser.node import BPMN, Node, from_xml
+from bpmnkit.parser.node import Node, from_xml
 from bpmnkit.parser.processes import compile_model
 from bpmnkit.parser.reader import Reader
-from bpmnkit.parser.report import Report, refusal
+from bpmnkit.parser.report import Report
 from bpmnkit.parser.sources import read_sources
-from bpmnkit.parser.xml import is_xml, read_xml
+from bpmnkit.parser.xml import is_xml, read_bpmn
 
-__all__ = ["is_xml", "parse", "read_sources", "read_xml"]
+__all__ = ["is_xml", "parse", "read_bpmn", "read_sources"]
 
 
 def parse(content: bytes, name: str = "<bytes>", limits: Limits = Limits(), *, draft: bool = False) -> Model:
@@ -19,20 +19,12 @@ def parse(content: bytes, name: str = "<bytes>", limits: Limits = Limits(), *, d
     """
     reader = Reader(name, draft)
     if is_xml(content):
-        definitions = _read_bpmn(content, name, limits)
+        definitions = from_xml(read_bpmn(content, name, limits))
         reader.templates = any(node.tag == "stateway:ioMapping" for node in definitions.walk())
     else:
         definitions = _read_structured(content, reader, limits)
         reader.templates = True
     return compile_model(definitions, reader)
-
-
-def _read_bpmn(content: bytes, name: str, limits: Limits) -> Node:
-    root = read_xml(content, name, limits)
-    if root.tag != f"{{{BPMN}}}definitions":
-        fix = f"the root must be 'definitions' in the namespace {BPMN}"
-        raise refusal(name, f"the file is not BPMN 2.0: its root is {root.tag}", fix, root.sourceline)  # type: ignore[arg-type]
-    return from_xml(root)
 
 
 def _read_structured(content: bytes, report: Report, limits: Limits) -> Node:

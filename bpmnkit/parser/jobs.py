@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from bpmnkit.expressions.schedules import retry_delays
+from bpmnkit.expressions.schedules import parse_retry_cycle
 from bpmnkit.model import Element, Expression, MultiInstance
 from bpmnkit.parser.node import Node
 from bpmnkit.parser.reader import Reader
@@ -28,4 +28,4 @@ def _retry_cycle(owner: Node, reader: Reader) -> Expression | None:
     if node is None or not node.text:
         return None
     cycle = reader.expression(node, node.text)
-    return cycle if reader.accepts(node, cycle, retry_delays) else None
+    return cycle if reader.accepts(node, cycle, parse_retry_cycle) else None

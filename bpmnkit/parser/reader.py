@@ -1,29 +1,25 @@
 """What every part of the compiler shares: the file's declarations, its expression language and its report."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import Any
+from contextlib import suppress
 
-from msgspec import Struct
-
-from bpmnkit.expressions import BUILT_IN_LANGUAGES, ExpressionError, compile_juel, compile_script, compile_template
+from bpmnkit.expressions import (
+    BUILT_IN_LANGUAGES,
+    ExpressionError,
+    ExternalScript,
+    compile_juel,
+    compile_script,
+    compile_template,
+    to_int,
+)
 from bpmnkit.expressions import constant as constant_expression
-from bpmnkit.model import MISSING, Environment, Expression
+from bpmnkit.model import MISSING, Expression
 from bpmnkit.parser.node import Node
 from bpmnkit.parser.report import Report
 
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _DECLARATIONS = ("message", "signal", "error", "escalation", "resource")
 _DATA = frozenset({"dataObject", "dataObjectReference", "dataStoreReference", "property", "dataInput", "dataOutput"})
-
-
-class ExternalScript(Struct, frozen=True):
-    """A script in a file of its own, which a deployment does not include."""
-
-    text: str
-    constant: Any = MISSING
-
-    def __call__(self, environment: Environment, /) -> Any:
-        raise ExpressionError(f"the script '{self.text}' is not in the model: paste it in, or use a handler")
 
 
 class Reader(Report):
@@ -75,11 +71,9 @@ class Reader(Report):
         return value
 
     def whole_number(self, node: Node, what: str, text: str, minimum: int) -> int | None:
-        try:
-            if minimum <= int(text) < 2**63:
-                return int(text)
-        except ValueError:
-            pass
+        with suppress(ExpressionError):
+            if minimum <= (number := to_int(text)) < 2**63:
+                return number
         wanted = f"a whole number of at least {minimum}" if minimum >= 0 else "a whole number"
         self.unfinished(node, f"{what} is '{text}', which is not {wanted}")
         return None

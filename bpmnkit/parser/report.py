@@ -1,10 +1,10 @@
 """Collects the problems of one file, so that all of them are reported at once."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Literal, Protocol
 
 from bpmnkit.errors import ModelError, Problem
+from bpmnkit.expressions.errors import closest, shorten
 from bpmnkit.limits import Limits
 
 # A suggestion compares a name with every candidate, so a file with thousands of faults gets only so many.
@@ -41,9 +41,7 @@ class Report:
         if not word or self._suggested >= _SUGGESTIONS:
             return None
         self._suggested += 1
-        spellings = {name.lower(): name for name in known}
-        close = get_close_matches(word[:100].lower(), spellings, n=1, cutoff=0.7)
-        return f"did you mean '{spellings[close[0]]}'?" if close else None
+        return f"did you mean '{close}'?" if (close := closest(word, known)) else None
 
     def conclude(self) -> tuple[Problem, ...]:
         """The warnings, in line order. Raises `ModelError` if there are errors."""
@@ -53,7 +51,7 @@ class Report:
         return tuple(problems)
 
     def _add(self, severity: Literal["error", "warning"], at: Located, cause: str, fix: str | None) -> None:
-        cause = " ".join(cause[:_CAUSE_LENGTH].split()) + ("..." if len(cause) > _CAUSE_LENGTH else "")
+        cause = shorten(cause, _CAUSE_LENGTH)
         problem = Problem(file=self.file, line=at.line, element=at.id, cause=cause, fix=fix, severity=severity)
         self._problems[problem] = None
 

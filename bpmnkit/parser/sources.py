@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from bpmnkit.errors import InvalidInput
+from bpmnkit.expressions.errors import suggestion
 from bpmnkit.limits import Limits
-from bpmnkit.parser.report import Report, check_size
+from bpmnkit.parser.report import check_size
 
 _MODELS = (".bpmn", ".bpmn20.xml")
 # Other files are judged by their text, unparsed: a broken definition must be reported, not passed over.
@@ -84,6 +85,5 @@ def _read(file: Path, limits: Limits) -> bytes:
 def _unreadable(path: Path, error: OSError) -> str:
     message = f"cannot read {error.filename or path}: {error.strerror}"
     if isinstance(error, FileNotFoundError) and path.parent.is_dir():
-        suggestion = Report(str(path)).suggest(path.name, (sibling.name for sibling in path.parent.glob("*")))
-        return f"{message} ({suggestion})" if suggestion else message
+        return message + suggestion(path.name, (sibling.name for sibling in path.parent.glob("*")))
     return message

@@ -5,6 +5,7 @@ import re
 from lxml import etree
 
 from bpmnkit.limits import Limits
+from bpmnkit.parser.node import BPMN
 from bpmnkit.parser.report import check_size, refusal
 
 # Pasted files often start with a blank line, which XML forbids before the declaration.
@@ -19,8 +20,8 @@ def is_xml(content: bytes) -> bool:
     return content.lstrip(b"\xef\xbb\xbf\xfe\xff\x00 \t\r\n").startswith(b"<")
 
 
-def read_xml(content: bytes, name: str = "<bytes>", limits: Limits = Limits()) -> etree._Element:
-    """The root of a document in any encoding that it declares. Raises `ModelError`."""
+def read_bpmn(content: bytes, name: str = "<bytes>", limits: Limits = Limits()) -> etree._Element:
+    """The `definitions` of a file in any encoding that it declares. Raises `ModelError`."""
     check_size(len(content), name, limits)
     content = _SPACE_BEFORE_DECLARATION.sub(rb"\2\1", content, count=1)
     root = _well_formed(_FALSE_UTF_16.sub(rb"\1utf-8", content, count=1), name)
@@ -29,6 +30,9 @@ def read_xml(content: bytes, name: str = "<bytes>", limits: Limits = Limits()) -
     if too_deep := root.xpath("/*" * (min(limits.model_depth, _PARSER_DEPTH) + 1)):
         cause = f"elements are nested more than {limits.model_depth} deep"
         raise refusal(name, cause, "flatten the model or raise Limits.model_depth", too_deep[0].sourceline)  # type: ignore[index, union-attr, arg-type]
+    if root.tag != f"{{{BPMN}}}definitions":
+        fix = f"the root must be 'definitions' in the namespace {BPMN}"
+        raise refusal(name, f"the file is not BPMN 2.0: its root is {root.tag}", fix, root.sourceline)  # type: ignore[arg-type]
     return root
 
 

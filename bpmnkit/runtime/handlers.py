@@ -6,10 +6,9 @@ from copy import deepcopy
 from typing import Any
 
 from bpmnkit.errors import MissingHandler
-from bpmnkit.expressions import BUILT_IN_LANGUAGES, run_for_effect, to_text
+from bpmnkit.expressions import BUILT_IN_LANGUAGES, ExternalScript, run_for_effect, to_text
 from bpmnkit.expressions.errors import suggestion
 from bpmnkit.model import Evaluation, Expression, Handler, Listener, Parameter, TaskData
-from bpmnkit.parser.reader import ExternalScript
 from bpmnkit.runtime.calls import call
 from bpmnkit.runtime.context import Context
 from bpmnkit.runtime.environment import Surroundings, apply

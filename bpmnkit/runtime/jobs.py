@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bpmnkit.expressions import ExpressionError, to_int, to_text
-from bpmnkit.expressions.schedules import RetryPlan, retry_delays
+from bpmnkit.expressions.schedules import RetryPlan, parse_retry_cycle
 from bpmnkit.model import Element, Expression, MultiInstance
 from bpmnkit.runtime.environment import evaluate
 from bpmnkit.runtime.run import Run
@@ -36,7 +36,7 @@ class JobSettings(NamedTuple):
         """None leaves the default, also for a computed cycle that has no usable value: the job must still retry."""
         try:
             text = to_text(evaluate(run, execution, self.retry_cycle)) if self.retry_cycle else ""
-            return retry_delays(text) if text.strip() else None
+            return parse_retry_cycle(text) if text.strip() else None
         except (ExpressionError, ValueError):
             return None
 

@@ -8,7 +8,7 @@ from lxml import etree
 from bpmnkit.diagram import draw
 from bpmnkit.diagram.from_xml import read_document
 from bpmnkit.diagram.planes import choose_planes
-from bpmnkit.parser import read_xml
+from bpmnkit.parser import read_bpmn
 from tests.bpmn import model
 
 EXPENSE = (Path(__file__).parents[2] / "samples/expense/expense.bpmn").read_bytes()
@@ -46,7 +46,7 @@ def without_layout(content):
 
 
 def planes(content):
-    return choose_planes(read_document(read_xml(content)), None)
+    return choose_planes(read_document(read_bpmn(content)), None)
 
 
 def groups(content, **options):

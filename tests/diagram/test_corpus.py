@@ -6,7 +6,7 @@ import pytest
 from lxml import etree
 
 from bpmnkit.errors import ModelError
-from bpmnkit.parser import read_xml
+from bpmnkit.parser import read_bpmn
 from tests.diagram.support import groups, without_layout
 
 RUNNING = ("Task", "task", "Event", "Gateway", "}sequenceFlow", "}subProcess", "}callActivity", "}transaction")
@@ -20,7 +20,7 @@ def flow_ids(root):
 def models(shared, folder):
     for path in sorted((shared / "conformance/models" / folder).rglob("*.bpmn")):
         try:
-            yield path, read_xml(path.read_bytes())
+            yield path, read_bpmn(path.read_bytes())
         except ModelError:
             continue
 
@@ -41,7 +41,7 @@ def test_a_damaged_model_is_still_drawn(shared):
     random = Random(1)
     for path, _ in models(shared, "miwg/Reference"):
         for content in (path.read_bytes(), without_layout(path.read_bytes())) * 2:
-            assert groups(damaged(read_xml(content), random)), path
+            assert groups(damaged(read_bpmn(content), random)), path
 
 
 def damaged(root, random):

@@ -12,7 +12,7 @@ from bpmnkit.expressions.schedules import (
     has_numeric_weekday,
     next_due,
     parse_duration,
-    retry_delays,
+    parse_retry_cycle,
     to_datetime,
 )
 from tests.expressions.world import NOW
@@ -116,7 +116,7 @@ def test_a_frequent_timer_keeps_its_pace_over_both_clock_changes(start, cycle, m
 def test_a_day_is_a_calendar_day_and_24_hours_are_not():
     noon = datetime(2030, 3, 30, 12, tzinfo=BERLIN)
     assert shown([to_datetime("P1D", noon), to_datetime("PT24H", noon)], "%H", BERLIN) == "12 13"
-    assert retry_delays("P1D").delay(1, noon) == timedelta(hours=23)
+    assert parse_retry_cycle("P1D").delay(1, noon) == timedelta(hours=23)
 
 
 @pytest.mark.parametrize("cycle", ["R/PT5M", "0 0/5 * * * ?"])
@@ -192,7 +192,7 @@ def test_a_timer_needs_text_or_a_time(value):
     ],
 )
 def test_a_retry_cycle(text, attempts, minutes):
-    plan = retry_delays(text)
+    plan = parse_retry_cycle(text)
     assert plan.attempts == attempts
     assert [plan.delay(failures, NOW) / timedelta(minutes=1) for failures in (1, 2, 3)] == minutes
 
@@ -200,7 +200,7 @@ def test_a_retry_cycle(text, attempts, minutes):
 @pytest.mark.parametrize("text", ["", "3", "R3", "R3/5M", "PT1M;PT2M", "-PT1M", "P500Y"])
 def test_a_malformed_retry_cycle_is_refused(text):
     with pytest.raises(ExpressionError):
-        retry_delays(text)
+        parse_retry_cycle(text)
 
 
 def test_numeric_weekdays_are_noticed():

@@ -226,6 +226,10 @@ def test_a_variable_hides_a_python_built_in_that_the_script_does_not_call(source
     assert run("python", source, World({"id": 7, "type": "rush", "max": 9, "sum": 0, "in": 1})) == value
 
 
+def test_a_variables_name_may_start_with_a_dollar_sign():
+    assert run("javascript", "`${$net} ${tax}`", World({"$net": 5, "tax": 1})) == "5 1"
+
+
 @pytest.mark.parametrize(
     "source", ["throw null", "const cause = null; throw (cause)", "throw 'null'", "throw 'InternalError: interrupted'"]
 )

@@ -3,7 +3,7 @@ from bpmnkit.expressions import compile_juel, compile_script, compile_template, 
 
 def test_reads_writes_and_objects():
     usage = inspect(compile_juel("${execution.setVariable('x', pricing.quote(n, task.getVariable('m'), s.trim()))}"))
-    assert (usage.reads, usage.optional, usage.writes) == ({"n", "m", "s"}, {"m"}, {"x"})
+    assert (usage.reads, usage.writes) == ({"n", "m", "s"}, {"x"})
     assert (usage.objects, usage.opaque) == ({"pricing", "s"}, False)
 
 

@@ -42,6 +42,7 @@ def conditional_flow(text, tag="conditionExpression"):
         ('<userTask id="x" assignee="ann"/>', "did you mean 'camunda:assignee'?"),
         ('<task id="x" camunda:asyncBefore="yes"/>', "write true or false"),
         ('<task id="x" camunda:jobPriority="high"/>', "not a whole number"),
+        ('<task id="x" camunda:jobPriority="1_000"/>', "not a whole number"),
         ('<task id="x"><camunda:inputOutput/></task>', "put it in extensionElements"),
         ('<subProcess id="x"/>', "no start event"),
         (f'<subProcess id="x"><startEvent id="s">{PAID}</startEvent></subProcess>', "not allowed on the start event"),

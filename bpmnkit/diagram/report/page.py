@@ -77,9 +77,8 @@ def _ids_in(file: ModelFile, refs: Iterable[Ref]) -> list[str]:
 
 def _section(title: str, items: list[str]) -> str:
     heading = f"<h2>{title} <small>{len(items)}</small></h2>"
-    return f'<section class="{title.lower().replace(" ", "-")}">{heading}<ul>{"".join(items)}</ul></section>' * bool(
-        items
-    )
+    name = title.lower().replace(" ", "-")
+    return f'<section class="{name}">{heading}<ul>{"".join(items)}</ul></section>' if items else ""
 
 
 def _run(run: Run, index: int) -> str:

@@ -8,7 +8,7 @@ from bpmnkit.expressions.coercion import to_moment
 from bpmnkit.expressions.errors import ExpressionError, shorten
 from bpmnkit.expressions.schedules.cron import parse_cron, split_fields
 from bpmnkit.expressions.schedules.iso import Period, is_duration, parse_interval, parse_moment, parse_period
-from bpmnkit.expressions.schedules.retries import RetryPlan, retry_delays
+from bpmnkit.expressions.schedules.retries import RetryPlan, parse_retry_cycle
 from bpmnkit.expressions.values import describe
 
 __all__ = [
@@ -18,7 +18,7 @@ __all__ = [
     "has_numeric_weekday",
     "next_due",
     "parse_duration",
-    "retry_delays",
+    "parse_retry_cycle",
     "to_datetime",
 ]
 

@@ -21,7 +21,7 @@ class RetryPlan(Struct, frozen=True):
 
 
 @lru_cache(maxsize=1024)
-def retry_delays(text: str) -> RetryPlan:
+def parse_retry_cycle(text: str) -> RetryPlan:
     """`R5/PT10M` is five attempts in all, and a list of n durations is n + 1."""
     if text.strip()[:1] in ("R", "r"):
         interval = parse_interval(text)

@@ -5,10 +5,12 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+from msgspec import Struct
+
 from bpmnkit.expressions.errors import ExpressionError
 from bpmnkit.expressions.forms import Compiled, compile_juel
 from bpmnkit.expressions.roots import Evaluator
-from bpmnkit.model.expression import Environment, Expression
+from bpmnkit.model.expression import MISSING, Environment, Expression
 
 # Each language's module, and the extra that installs its sandbox.
 _SANDBOXES = {
@@ -17,6 +19,16 @@ _SANDBOXES = {
 }
 _PACKAGES = {"javascript": "quickjs", "python": "pydantic_monty"}
 BUILT_IN_LANGUAGES = frozenset({"juel", *_SANDBOXES})
+
+
+class ExternalScript(Struct, frozen=True):
+    """A script in a file of its own, which a deployment does not include."""
+
+    text: str
+    constant: Any = MISSING
+
+    def __call__(self, environment: Environment, /) -> Any:
+        raise ExpressionError(f"the script '{self.text}' is not in the model: paste it in, or use a handler")
 
 
 def compile_script(language: str, source: str) -> Expression:

@@ -12,7 +12,7 @@ from bpmnkit.expressions.exposed import find_exposed
 from bpmnkit.limits import Limits
 from bpmnkit.model.expression import MISSING, Environment
 
-_NAME = re.compile(r"(?<![\w$])(?<![\w)\]]\.)[^\W\d][\w$]*")
+_NAME = re.compile(r"(?<![\w$])(?<![\w)\]]\.)(?:[^\W\d]|\$)[\w$]*")
 _UNQUOTED = re.compile(r"""(?<![\w.'"])[^\W\d]\w*""")
 _FUNCTION = re.compile(r"(?<![\w$.])([\w$]++)\(")
 _METHOD = re.compile(r"\.\s*+([\w$]++)\s*+\(")
