@@ -11,6 +11,7 @@ from bpmnkit.errors import Conflict, ExecutionError, InvalidInput, NotFound
 from bpmnkit.jobs import suspension
 from bpmnkit.model import Process
 from bpmnkit.persistence import listing
+from bpmnkit.persistence.groups import commit_together
 from bpmnkit.persistence.instance_rows import SNAPSHOT
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import definitions, instances, jobs
@@ -106,17 +107,13 @@ class Migrator:
         return outcomes
 
     def _commit(self, ready: dict[str, Work]) -> dict[str, Outcome]:
-        """Halves a batch that lost a race until the loser is alone. Returns the outcomes of those replayed."""
-        try:
-            if ready:
-                with taking_turns(self._store.db):
-                    self._store.commit(list(ready.values()))
-        except (Stale, InvalidInput):
-            steps = list(ready.items())
-            if len(steps) == 1:
-                return {id: self._replay(work, id) for id, work in steps}
-            return self._commit(dict(steps[: len(steps) // 2])) | self._commit(dict(steps[len(steps) // 2 :]))
-        return {}
+        """Returns the outcomes of those that lost a race, and were replayed."""
+
+        def commit(ids: list[str]) -> None:
+            with taking_turns(self._store.db):
+                self._store.commit([ready[id] for id in ids])
+
+        return {id: self._replay(ready[id], id) for id in commit_together(ready, commit)}
 
     def _replay(self, work: Work, id: str) -> Outcome:
         step = partial(self._step, id=id, row=None)

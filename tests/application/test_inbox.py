@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bpmnkit import Conflict, Engine, ExecutionError, InvalidInput, NotFound
-from bpmnkit.jobs import inbox
 from bpmnkit.persistence import inbox_rows
 from bpmnkit.testing import ManualClock
 from tests.application.support import RECEIVE, REPLY, status, variables
@@ -302,7 +301,8 @@ def test_purge_leaves_what_still_waits(engine, clock):
     waiting = engine.publish("Reply", ttl=9 * HOUR)
     clock.advance(2 * HOUR)
     engine.run_until_idle()
-    assert inbox.purge(engine._store.db, engine._store.time(), 10) == 2
+    assert engine.inbox.count() == 3
+    engine.history.purge(messages_older_than=timedelta(0))
     assert engine.inbox.list() == [waiting]
 
 
