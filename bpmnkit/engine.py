@@ -198,16 +198,22 @@ class Engine(Bindings):
         )
 
     def start_many(
-        self, process: str, variables: Iterable[Variables | None], *, business_keys: Iterable[str | None] | None = None
+        self,
+        process: str,
+        variables: Iterable[Variables | None],
+        *,
+        business_keys: Iterable[str | None] | None = None,
+        started_by: str | None = None,
     ) -> list[records.Instance]:
         """Start one instance for each set of variables, in one transaction."""
+        check_key("started_by", started_by)
         each = starting.paired(variables, business_keys)
 
         def step(work: Work) -> list[records.Instance]:
             definition = work.find_definition(process)
             return [record_of(work, runtime.start(work, definition, one, key)) for one, key in each]
 
-        return self._store.run(step)
+        return self._store.run(step, started_by)
 
     def evaluate_conditions(self, variables: Variables, *, business_key: str | None = None) -> list[records.Instance]:
         """Start each process that has a conditional start event whose condition holds for these variables."""
