@@ -10,6 +10,7 @@ from msgspec import to_builtins
 from bpmnkit.errors import InvalidInput, InvalidSubmission
 from bpmnkit.limits import Limits
 from bpmnkit.model import Element
+from bpmnkit.runtime.variables import checked
 from bpmnkit.values import Packed, decode, pack
 
 if TYPE_CHECKING:
@@ -21,7 +22,11 @@ Variables = Mapping[str, Any] | None
 def packed(variables: Variables, limits: Limits) -> Packed:
     if variables is not None and not isinstance(variables, Mapping):
         raise InvalidInput(f"variables must be a mapping, not {type(variables).__name__}")
-    stored = pack("payload", variables or {}, limits)
+    try:
+        stored = pack("payload", variables or {}, limits)
+    except InvalidInput:
+        checked(variables, limits)  # which names the variable, if one alone is at fault
+        raise
     assert isinstance(stored, Packed)
     if (size := len(stored.body.encode())) > limits.task_payload_bytes:
         raise InvalidInput(f"the payload has {size:,} bytes; the limit is {limits.task_payload_bytes:,}")

@@ -182,3 +182,10 @@ def test_braces_are_expressions_only_beside_a_stateway_mapping(memory):
     assert memory.instances.variables(task.instance_id) == {"who": "ann", "b": 1}
     with pytest.raises(NotFound):
         memory.tasks.claim(nobodys.id, ALICE)
+
+
+def test_a_value_that_cannot_be_stored_is_refused_by_its_name(memory):
+    memory.deploy(model(line(user_task("review"))))
+    memory.start("main")
+    with pytest.raises(InvalidInput, match="variable 'file' cannot be stored"):
+        memory.tasks.complete(memory.tasks.list()[0].id, {"fine": 1, "file": object()})
