@@ -10,7 +10,7 @@ _serial = itertools.count()
 
 def new_id() -> str:
     """Microseconds, then a counter whose random start keeps processes apart."""
-    return f"{time_ns() // 1000 << 48 | next(_serial):026x}"
+    return (time_ns() // 1000 << 48 | next(_serial)).to_bytes(13).hex()
 
 
 def _reseed() -> None:

@@ -47,8 +47,8 @@ RULES = {
 }
 
 
-def user_of(who: Who) -> str | None:
-    return who.id if isinstance(who, Actor) else who
+def _named_by(task: Task, user: str, groups: tuple[str, ...]) -> bool:
+    return not set(audience(task)).isdisjoint(roles_of(user, groups))
 
 
 def missing(id: str) -> NotFound:
@@ -59,19 +59,20 @@ def missing(id: str) -> NotFound:
 class Access:
     """One caller's standing with one task."""
 
+    actor: Actor | None
+    user: str | None
+
     def __init__(self, policy: Policy, contract: Contract, task: Task, who: Who, now: int) -> None:
         self.policy, self.contract, self.task, self.now = policy, contract, task, now
-        self.actor = actor = who if isinstance(who, Actor) else None
-        self.user = user = user_of(who)
-        self.eligible = user is None or not set(audience(task)).isdisjoint(
-            roles_of(user, actor.groups if actor else ())
-        )
-        if actor is None:
-            self.eligible = self.eligible or bool(task.candidate_groups)
-            self.supervises = self.sees = True
+        if isinstance(who, Actor):
+            self.actor, self.user = who, who.id
+            self.eligible = _named_by(task, who.id, who.groups)
+            self.supervises = policy.supervises(who).holds(task.type, task.attributes)
+            self.sees = (self.eligible or self.supervises) and policy.scope(who).holds(task.type, task.attributes)
         else:
-            self.supervises = policy.supervises(actor).holds(task.type, task.attributes)
-            self.sees = (self.eligible or self.supervises) and policy.scope(actor).holds(task.type, task.attributes)
+            self.actor, self.user = None, who
+            self.eligible = who is None or bool(task.candidate_groups) or _named_by(task, who, ())
+            self.supervises = self.sees = True
 
     def actions(self) -> list[str]:
         every = [*(action for action in RULES if action != "command"), *(f"command:{name}" for name in self.contract)]

@@ -19,11 +19,11 @@ class Queue(NamedTuple):
     order: str
 
 
-@lru_cache(maxsize=4096)
 def _queue(name: str, order: str) -> Queue:
     return Queue(blake2b(name.encode(), digest_size=6).hexdigest(), order)
 
 
+@lru_cache(maxsize=4096)
 def of_role(role: str, status: str) -> Queue:
     return _queue(role, "due") if role.startswith("assignee:") else _queue(f"{status} {role}", "priority")
 
@@ -39,16 +39,17 @@ def of_breaches(attribute: str, value: str) -> Queue:
 def entry(queue: Queue, id: str, priority: int, due_at: int | None) -> str:
     match queue.order:
         case "priority":
-            return f"{queue.prefix}{NEVER - priority:016x}{id}"
+            return f"{queue.prefix}{(NEVER - priority).to_bytes(8).hex()}{id}"
         case "due":
-            return f"{queue.prefix}{(NEVER if due_at is None else due_at) + 2**63:016x}{id}"
+            return f"{queue.prefix}{((NEVER if due_at is None else due_at) + 2**63).to_bytes(8).hex()}{id}"
     return queue.prefix + id
 
 
 def entries(task: TaskState | None) -> set[str]:
     if task is None or task.status not in OPEN:
         return set()
-    queues = [of_role(role, task.status) for role in audience(task)]
+    id, priority, due_at = task.id, task.priority, task.due_at
+    found = {entry(of_role(role, task.status), id, priority, due_at) for role in audience(task)}
     if task.sla and task.sla.status == "breached":
-        queues += [of_breaches(name, value) for name, value in task.attributes.items()]
-    return {entry(queue, task.id, task.priority, task.due_at) for queue in queues}
+        found |= {entry(of_breaches(name, value), id, priority, due_at) for name, value in task.attributes.items()}
+    return found

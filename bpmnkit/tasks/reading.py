@@ -59,6 +59,7 @@ class TaskReader:
 
     def _look(self, id: str, who: Who) -> tuple[TaskState, Access]:
         store = self._store
+        check_key("the task's id", id, optional=False)
         checked_user(who)
         task, instance = rows.read(store.db, id)
         record = task_record(store, store.db, task, instance.business_key, instance.suspended)

@@ -11,7 +11,7 @@ from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Snapshot
 from bpmnkit.tasks import audit, obligations, receipts
-from bpmnkit.tasks.access import Who, missing, user_of
+from bpmnkit.tasks.access import Who, missing
 from bpmnkit.tasks.audit import Facts, Note
 from bpmnkit.tasks.desk import Desk
 from bpmnkit.tasks.draft import Draft
@@ -58,6 +58,7 @@ class Request:
 
     def run(self, id: str, change: Callable[["Request"], None], *arguments: Any) -> Task:
         """`arguments` are what must be the same for a repeat to count as one."""
+        check_key("the task's id", id, optional=False)
         try:
             self.store.run(lambda work: self._attempt(work, id, change, arguments), self.user)
         except _Settled as settled:
@@ -69,7 +70,6 @@ class Request:
         return self._record(self.store.db, self.draft.task)
 
     def _attempt(self, work: Work, id: str, change: Callable[["Request"], None], arguments: tuple[Any, ...]) -> None:
-        check_key("the task's id", id, optional=False)
         work.hold(id)
         self.work, self.draft = work, (draft := self.desk.draft(work, id))
         assert draft.old and draft.snapshot
@@ -127,11 +127,12 @@ class Request:
 
 
 def checked_user(who: Who) -> str | None:
-    if who is not None and not isinstance(who, Actor):
-        check_key("a user's id", who)
-        if not who.strip():
-            raise InvalidInput("a user's id cannot be empty")
-    return user_of(who)
+    if isinstance(who, Actor):
+        return who.id
+    check_key("a user's id", who)
+    if who is not None and not who.strip():
+        raise InvalidInput("a user's id cannot be empty")
+    return who
 
 
 def checked_text(what: str, text: str | None) -> str | None:

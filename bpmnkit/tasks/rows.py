@@ -2,7 +2,6 @@
 
 import sqlalchemy as sa
 
-from bpmnkit.checks import check_key
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.instance_rows import SNAPSHOT
 from bpmnkit.persistence.sql import Delete, Insert, Query, Update, among, param
@@ -35,7 +34,6 @@ LEAVE = Delete(task_queues, "id")
 
 def read(db: Database, id: str) -> tuple[TaskState, Snapshot]:
     """A task and its instance, as of one moment."""
-    check_key("the task's id", id, optional=False)
     for row in db.rows(_READ, id):
         return load(row[0]), Snapshot(*row[1:])
     raise missing(id)
@@ -46,14 +44,14 @@ def read_many(db: Database, ids: list[str]) -> list[TaskState]:
 
 
 def _rare(task: TaskState) -> tuple[object, ...]:
-    sla_status = task.sla.status if task.sla else None
-    return task.type, dump(task.attributes), task.definition_id, task.element_id, sla_status, task.ended_at
+    return task.type, task.attributes, task.definition_id, task.element_id, task.sla and task.sla.status, task.ended_at
 
 
 def columns(task: TaskState) -> tuple[object, ...]:
     return (
-        task.id, task.instance_id, *_rare(task), task.status, task.assignee, task.priority, task.due_at, task.deadline,
-        dump(audience(task)), task.version, dump(task),
+        task.id, task.instance_id, task.type, dump(task.attributes), task.definition_id, task.element_id,
+        task.sla and task.sla.status, task.ended_at, task.status, task.assignee, task.priority, task.due_at,
+        task.deadline, dump(audience(task)), task.version, dump(task),
     )  # fmt: skip
 
 
@@ -62,7 +60,7 @@ def save(work: Work, old: TaskState | None, task: TaskState, whole: bool = False
     row = columns(task)
     if old is None:
         work.add(_ADD, *row)
-    elif not whole and _rare(old) == row[2:8]:
+    elif not whole and _rare(old) == _rare(task):
         work.add(_SAVE, task.id, old.version, *row[8:])
     else:
         work.add(_SAVE_ALL, task.id, old.version, *row[2:])

@@ -37,6 +37,8 @@ class Selector(Struct, frozen=True):
                 return attributes.get(self.name, "") in self.values
             case "not":
                 return not self.parts[0].holds(type, attributes)
+        if not self.parts:
+            return self.operator == "all"
         return (all if self.operator == "all" else any)(part.holds(type, attributes) for part in self.parts)
 
 

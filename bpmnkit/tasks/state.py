@@ -126,8 +126,11 @@ class Assignment(Protocol):
 
 def audience(task: Assignment) -> list[str]:
     """The roles that make someone eligible. Lists test the same words in SQL that single calls test in Python."""
-    roles = [f"group:{group}" for group in task.candidate_groups]
-    roles += [f"user:{user}" for user in task.candidate_users]
+    roles = []
+    for group in task.candidate_groups:
+        roles.append(f"group:{group}")
+    for user in task.candidate_users:
+        roles.append(f"user:{user}")
     if task.assignee:
         roles.append(f"assignee:{task.assignee}")
     if task.owner or task.nominee:
@@ -140,7 +143,7 @@ def personal_roles(user: str) -> list[str]:
 
 
 def roles_of(user: str, groups: Sequence[str]) -> list[str]:
-    return [*personal_roles(user), ANYONE, *(f"group:{group}" for group in groups)]
+    return [*personal_roles(user), ANYONE] + [f"group:{group}" for group in groups]
 
 
 def as_text(value: object) -> str:
