@@ -1,5 +1,7 @@
 """The sizes past which an expression is refused. Each is far above what real models need."""
 
+from decimal import Context
+
 from bpmnkit.expressions.errors import ExpressionError
 
 MAX_TOKENS = 20_000
@@ -10,6 +12,10 @@ MAX_LENGTH = 64_000_000
 MAX_PATTERN = 10_000
 MAX_REPEATS = 100_000
 PATTERN_SECONDS = 1.0
+
+# Decimals are never left to the thread's own context, which rounds every result and which the application may change.
+EXACT = Context(prec=MAX_DIGITS)
+QUOTIENT = Context(prec=28)
 
 _TOO_LARGE = 10**MAX_DIGITS
 

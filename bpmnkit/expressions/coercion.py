@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from bpmnkit.expressions.bounds import MAX_DIGITS, check_length
+from bpmnkit.expressions.bounds import EXACT, MAX_DIGITS, check_length
 from bpmnkit.expressions.errors import ExpressionError
 from bpmnkit.expressions.values import data, describe
 
@@ -118,5 +118,5 @@ def _double(value: float) -> str:
         return str(Decimal(value))
     if value == 0 or 1e-3 <= abs(value) < 1e7:
         return repr(value)
-    digits, exponent = f"{Decimal(repr(value)).normalize():E}".split("E")
+    digits, exponent = f"{Decimal(repr(value)).normalize(EXACT):E}".split("E")
     return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"

@@ -7,7 +7,7 @@ from datetime import UTC, date, timedelta
 from decimal import Decimal
 from typing import Any
 
-from bpmnkit.expressions.bounds import bounded
+from bpmnkit.expressions.bounds import EXACT, QUOTIENT, bounded
 from bpmnkit.expressions.coercion import to_bool, to_decimal, to_float, to_int, to_moment, to_text
 from bpmnkit.expressions.errors import ExpressionError
 from bpmnkit.expressions.values import describe
@@ -71,19 +71,20 @@ def _numbers(left: Any, right: Any) -> tuple[Any, Any]:
     return to_int(left), to_int(right)
 
 
-def _arithmetic(compute: Operator) -> Operator:
+def _arithmetic(compute: Operator, on_decimals: Operator) -> Operator:
     def apply(left: Any, right: Any) -> Any:
         if type(left) is int and type(right) is int:
             return bounded(compute(left, right))
-        result = compute(*_numbers(left, right))
+        left, right = _numbers(left, right)
+        result = (on_decimals if type(left) is Decimal else compute)(left, right)
         return bounded(result) if type(result) is int else result
 
     return apply
 
 
-def _shifting(compute: Operator) -> Operator:
+def _shifting(compute: Operator, on_decimals: Operator) -> Operator:
     """Beyond JUEL, a duration can be added to or taken from a date or another duration."""
-    on_numbers = _arithmetic(compute)
+    on_numbers = _arithmetic(compute, on_decimals)
 
     def apply(left: Any, right: Any) -> Any:
         if type(right) is timedelta and isinstance(left, date | timedelta):
@@ -97,7 +98,7 @@ def _divide(left: Any, right: Any) -> Any:
     if left is None and right is None:
         return 0
     if type(left) is Decimal or type(right) is Decimal:
-        return to_decimal(left) / to_decimal(right)
+        return QUOTIENT.divide(to_decimal(left), to_decimal(right))
     dividend, divisor = to_float(left), to_float(right)
     return dividend / divisor if divisor else dividend * math.copysign(math.inf, divisor)
 
@@ -109,7 +110,13 @@ def _remainder(left: Any, right: Any) -> Any:
     dividend, divisor = _numbers(left, right)
     if type(dividend) is float:
         return math.fmod(dividend, divisor) if divisor and math.isfinite(dividend) else math.nan
+    if type(dividend) is Decimal:
+        return EXACT.remainder(dividend, divisor)
     return abs(dividend) % abs(divisor) * (-1 if dividend < 0 else 1)
+
+
+def _negate(value: Any) -> Any:
+    return EXACT.minus(value) if type(value) is Decimal else -_numbers(value, 0)[0]
 
 
 def _explained(apply: Operator) -> Operator:
@@ -134,15 +141,15 @@ _BINARY: dict[str, Operator] = {
     ">": _ordering(operator.gt),
     "<=": _ordering(operator.le),
     ">=": _ordering(operator.ge),
-    "+": _shifting(operator.add),
-    "-": _shifting(operator.sub),
-    "*": _arithmetic(operator.mul),
+    "+": _shifting(operator.add, EXACT.add),
+    "-": _shifting(operator.sub, EXACT.subtract),
+    "*": _arithmetic(operator.mul, EXACT.multiply),
     "/": _divide,
     "%": _remainder,
 }
 BINARY = {symbol: _explained(apply) for symbol, apply in _BINARY.items()}
 UNARY: dict[str, Callable[[Any], Any]] = {
     "!": lambda value: not to_bool(value),
-    "-": lambda value: -_numbers(value, 0)[0],
+    "-": _negate,
     "empty": is_empty,
 }

@@ -3,7 +3,7 @@ import math
 import subprocess
 import sys
 from datetime import UTC, date, datetime, timedelta
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -286,3 +286,23 @@ def test_any_text_compiles_or_is_refused_with_its_source(text):
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_a_printed_number_reads_back(number):
     assert World({"text": to_text(number)}).evaluate("${text * 1}") == number
+
+
+@pytest.mark.parametrize("precision", [3, 28])
+@pytest.mark.parametrize(
+    ("text", "printed"),
+    [
+        ("${long + 1}", "123456789013.123456789012345678"),
+        ("${long - 1}", "123456789011.123456789012345678"),
+        ("${long * 2}", "246913578024.246913578024691356"),
+        ("${long % 10}", "2.123456789012345678"),
+        ("${(-long).abs().setScale(17)}", "123456789012.12345678901234568"),
+        ("${long.divide(2, 18, 'HALF_UP')}", "61728394506.061728394506172839"),
+        ("${one / 3}", "0." + "3" * 28),
+        ("${12345678.5}", "1.23456785E7"),
+    ],
+)
+def test_only_division_rounds_a_decimal_whatever_the_applications_context(precision, text, printed):
+    world = World({"long": Decimal("123456789012.123456789012345678"), "one": Decimal(1)})
+    with localcontext(prec=precision):
+        assert world.evaluate(f"={text}") == f"={printed}"

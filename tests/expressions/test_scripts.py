@@ -226,6 +226,11 @@ def test_a_variable_hides_a_python_built_in_that_the_script_does_not_call(source
     assert run("python", source, World({"id": 7, "type": "rush", "max": 9, "sum": 0, "in": 1})) == value
 
 
+def test_a_script_that_ends_in_a_promise_is_not_taken_for_finished():
+    with pytest.raises(ExpressionError, match="nothing here waits"):
+        run("javascript", "(async () => { await 0; execution.setVariable('done', true) })()", World())
+
+
 def test_a_variables_name_may_start_with_a_dollar_sign():
     assert run("javascript", "`${$net} ${tax}`", World({"$net": 5, "tax": 1})) == "5 1"
 

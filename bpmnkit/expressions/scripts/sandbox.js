@@ -32,6 +32,7 @@ function pack(value) {
   if (typeof value === "bigint") return typed("bigint", String(value));
   if (typeof value === "function" || typeof value === "symbol") throw new TypeError(`a ${typeof value} is not data`);
   if (value === null || typeof value !== "object") return value ?? null;
+  if (value instanceof Promise) throw new TypeError("a promise is not data, and nothing here waits for one");
   if (value instanceof JsonNode) return pack(value.data);
   if (value instanceof RealDate) return typed("date", value.getTime());
   if (value instanceof Uint8Array) return typed("bytes", value.toBase64());
