@@ -1,6 +1,6 @@
 """Unattended plays on one bench, which learn from each other what values the model needs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bpmnkit.workbench import trail
@@ -28,7 +28,6 @@ class Flight(NamedTuple):
     has_ended: bool
     fault: Fault | None
     verdict: Verdict
-    title: Callable[[str], str]
 
     @property
     def key(self) -> object:
@@ -38,12 +37,12 @@ class Flight(NamedTuple):
 
 
 class Flights:
-    def __init__(self, bench: Bench, base: Scenario, guesses: Guesses | None = None) -> None:
+    def __init__(self, bench: Bench, base: Scenario) -> None:
         self._bench, self._base = bench, base
         self._inputs = {id: Inputs(process) for id, process in bench.processes.items()}
         self._judge = Judge(bench, self._inputs)
         self._most_steps = 40 + 2 * sum(len(process.elements) for process in bench.processes.values())
-        self.guesses = guesses or Guesses(self._inputs[base.process or ""])
+        self.guesses = Guesses(self._inputs[base.process or ""])
         self.count = 0
 
     def learning(self, choices: Choices) -> Iterator[Flight]:
@@ -59,17 +58,7 @@ class Flights:
         play, marks = pilot.play, self._bench.trail
         verdict = self._judge.verdict(pilot)
         path, has_ended = trail.path([*marks.kept, *marks.undone]), play.id is not None and not play.active
-        flight = Flight(
-            choices,
-            guesses,
-            play.recording(),
-            path,
-            play.reached,
-            has_ended,
-            play.fault,
-            verdict,
-            self._bench.project.title,
-        )
+        flight = Flight(choices, guesses, play.recording(), path, play.reached, has_ended, play.fault, verdict)
         play.abandon()
         return flight
 

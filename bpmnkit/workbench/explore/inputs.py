@@ -152,8 +152,10 @@ def _has_a_say(element: Element) -> bool:
 
 def _readable(expression: Expression) -> Expression | None:
     """A one-line script is often an expression too, and then tells which values to try."""
-    if isinstance(expression, Substitute) or not conditions.is_script(expression):
-        return None if isinstance(expression, Substitute) else expression
+    if isinstance(expression, Substitute):
+        return None
+    if not conditions.is_script(expression):
+        return expression
     with suppress(ExpressionError):
         text = re.sub(r"^\s*return\b|;\s*$|(?<=[=!]=)=", "", expression.text)
         return compile_juel(f"${{{text}}}") if language_of(expression) else None

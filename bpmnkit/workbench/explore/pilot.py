@@ -32,13 +32,12 @@ class Pilot:
         self.has_consulted = False
         """Whether a person or a service has had the chance to set variables."""
 
-    def fly(self, most_steps: int) -> Play:
+    def fly(self, most_steps: int) -> None:
         scenario = self._opening(self._bench.processes[self._base.process or ""])
         self.play = play = Play(self._bench, scenario, self._answer, most_jobs=most_steps * 5)
         play.start()
         while play.fault is None and len(play.steps) < most_steps and (step := self._move()):
             play.do(step)
-        return play
 
     def _opening(self, process: Process) -> Scenario:
         starts = sorted(process.root.start_events, key=lambda id: id != process.initial)

@@ -43,6 +43,10 @@ class Exploration(Struct, kw_only=True):
     seconds: float = 0
     out_of_budget: bool = False
 
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity == "error"]
+
 
 def explore(project: Project, processes: list[Process], variables: Mapping[str, Any], budget: Budget) -> Exploration:
     """The same model and budget give the same result, unless time runs out. Called processes have stand-ins."""
@@ -51,7 +55,7 @@ def explore(project: Project, processes: list[Process], variables: Mapping[str, 
         for number, process in enumerate(processes):
             left = len(processes) - number
             seconds, plays = budget.seconds - (time.monotonic() - began), budget.plays - result.plays
-            search = _Search(Flights(bench, Scenario(process=process.id, variables=dict(variables))), result)
+            search = _Search(Flights(bench, Scenario(process=process.id, variables=dict(variables))), result, project)
             search.run(Budget(seconds / left, max(plays // left, 1)))
     result.findings.sort(key=lambda finding: finding.severity)
     result.seconds = time.monotonic() - began
@@ -59,8 +63,8 @@ def explore(project: Project, processes: list[Process], variables: Mapping[str, 
 
 
 class _Search:
-    def __init__(self, flights: Flights, result: Exploration) -> None:
-        self._flights, self._result = flights, result
+    def __init__(self, flights: Flights, result: Exploration, project: Project) -> None:
+        self._flights, self._result, self._project = flights, result, project
         self._frontier = Frontier()
         self._found: dict[object, Flight] = {}
         self._reached_well: set[object] = set()
@@ -75,7 +79,9 @@ class _Search:
             idle = 0 if self._try(*self._frontier.next()) else idle + (not self._frontier.has_untried)
         self._result.plays += self._flights.count
         for flight in self._found.values():
-            self._result.findings.append(_finding(self._shortened(flight, deadline + budget.seconds / 4)))
+            self._result.findings.append(
+                _finding(self._project, self._shortened(flight, deadline + budget.seconds / 4))
+            )
 
     def _try(self, tape: Tape, choices: Choices) -> bool:
         """Whether it found something new."""
@@ -88,7 +94,7 @@ class _Search:
         self._frontier.extend(flight.choices, len(tape), is_new)
         if flight.fault is None and flight.has_ended and not self._reached_well >= flight.reached:
             self._reached_well |= flight.reached
-            self._result.paths.append(_as_test(flight, len(self._result.paths) + 1))
+            self._result.paths.append(_as_test(self._project, flight, len(self._result.paths) + 1))
         return is_new
 
     def _shortened(self, best: Flight, deadline: float) -> Flight:
@@ -119,13 +125,13 @@ def _simpler(flight: Flight) -> Iterator[tuple[Tape, tuple[str, ...]]]:
     yield from ((tape, starting[:n] + starting[n + 1 :]) for n in range(len(starting)))
 
 
-def _finding(flight: Flight) -> Finding:
+def _finding(project: Project, flight: Flight) -> Finding:
     fault = flight.fault or Fault("failure", "")
-    scenario = replace(flight.scenario, name=f"No {fault.kind} at {flight.title(fault.element or '')}")
+    scenario = replace(flight.scenario, name=f"No {fault.kind} at {project.title(fault.element or '')}")
     return Finding(flight.verdict.severity or "warning", fault, flight.verdict.remark, scenario, flight.path)
 
 
-def _as_test(flight: Flight, number: int) -> Scenario:
+def _as_test(project: Project, flight: Flight, number: int) -> Scenario:
     expect = Step(verb="expect", expect=Expectation(status="completed", path=tuple(map(ElementId, flight.path))))
-    name = f"Path {number}" + (f", to {flight.title(flight.path[-1])}" if flight.path else "")
+    name = f"Path {number}" + (f", to {project.title(flight.path[-1])}" if flight.path else "")
     return replace(flight.scenario, name=name, steps=(*flight.scenario.steps, expect))
