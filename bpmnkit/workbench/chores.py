@@ -17,8 +17,6 @@ from bpmnkit.workbench.stand_ins import Question, variables_of
 if TYPE_CHECKING:
     from bpmnkit.workbench.play import Play
 
-_SENDING = ("outbox",)
-
 
 class Chores:
     def __init__(self, play: "Play") -> None:
@@ -27,7 +25,7 @@ class Chores:
 
     def jobs(self) -> list[Job]:
         play = self._play
-        jobs = [job for id in play.active for job in self._engine.jobs.list(instance_id=id) if job.kind not in _SENDING]
+        jobs = [job for id in play.active for job in self._engine.jobs.list(instance_id=id) if job.kind != "outbox"]
         return jobs + [self._engine.jobs.get(wait.id) for wait in play.waits if wait.kind == "external"]
 
     def can_run(self, job: Job) -> bool:
@@ -58,11 +56,11 @@ class Chores:
             self._engine.jobs.run(job.id)
             return
         answer, external = self._play.stand_ins.scripted(job.element_id, self._topic(job)), self._engine.external
-        self._answered.add(job.id)  # should its answer be refused, the same one would be again
         if answer and answer.fails is not None:
-            self._answered.remove(job.id)
             external.fail(job.id, answer.fails)
-        elif answer and answer.error is not None:
+            return
+        self._answered.add(job.id)  # should its answer be refused, the same one would be again
+        if answer and answer.error is not None:
             external.raise_error(job.id, answer.error, answer.message, variables_of(answer))
         elif answer and not answer.waits:
             external.complete(job.id, variables_of(answer))

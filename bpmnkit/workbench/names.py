@@ -50,7 +50,7 @@ class Names:
 
     def label(self, id: str) -> str:
         """An element's name if `resolve` leads back from it, and else its id."""
-        name = title(self.elements[id]) if id in self.elements else id
+        name = self.title(id)
         return name if self._ids_by_name.get(spelling(name)) == [id] and name not in self.elements else id
 
     def title(self, id: str) -> str:

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from bpmnkit.expressions import BUILT_IN_LANGUAGES, inspect
+from bpmnkit.expressions import BUILT_IN_LANGUAGES, ExternalScript, inspect
 from bpmnkit.expressions.forms import Compiled
 from bpmnkit.expressions.methods import is_known
 from bpmnkit.model import MISSING, Element, Expression, Process
-from bpmnkit.parser.reader import ExternalScript
 
 Holder = TypeVar("Holder", bound=Struct)
 

@@ -50,15 +50,11 @@ class Play:
     def start(self) -> None:
         self.trail.clear()
         self.bench.clock.time = self._scenario.time or self.bench.start
-        if self.attempt("start", self._start):
-            self._settle()
-        self.film.end_step()
+        self._act("start", self._start)
 
     def _start(self) -> None:
-        scenario, start = (
-            self._scenario,
-            self._scenario.start or self.process.initial or self.process.root.start_events[0],
-        )
+        scenario = self._scenario
+        start = scenario.start or self.process.initial or self.process.root.start_events[0]
         before = [] if start == self.process.initial else [start]
         instance = self.engine.start(
             self.process.id, scenario.variables, business_key=scenario.business_key, before=before
@@ -70,11 +66,17 @@ class Play:
         self.fault, self._jobs_left = None, self._most_jobs
         self.steps.append(step)
         caption = actions.caption(step, self.bench.project)
-        if step.verb not in ("wait", "wait-for"):
-            if self.attempt(caption, partial(actions.perform, self, step)):
-                self._settle()
-            self.film.end_step()
-            return
+        if step.verb in ("wait", "wait-for"):
+            self._wait(caption, step)
+        else:
+            self._act(caption, partial(actions.perform, self, step))
+
+    def _act(self, caption: str, action: Callable[[], object]) -> None:
+        if self.attempt(caption, action):
+            self._settle()
+        self.film.end_step()
+
+    def _wait(self, caption: str, step: Step) -> None:
         try:
             self._pass_time(actions.deadline(self, step))
             self.film.end_step()
@@ -173,7 +175,7 @@ class Play:
 
     @property
     def active(self) -> list[str]:
-        self._waits = self.waits
+        self.waits  # noqa: B018 (looking for them finds out which have ended)
         return [id for id in self.instances if id not in self._ended]
 
     @property

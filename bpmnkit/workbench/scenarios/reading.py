@@ -61,8 +61,8 @@ def find_suites(paths: Iterable[Path]) -> list[Path]:
     found: list[Path] = []
     for path in paths:
         if path.is_dir():
-            hidden = (file for file in path.rglob("*") if is_scenario_file(file))
-            files = [file for file in hidden if not any(part[0] == "." for part in file.relative_to(path).parts)]
+            below = (file for file in path.rglob("*") if is_scenario_file(file))
+            files = [file for file in below if not any(part[0] == "." for part in file.relative_to(path).parts)]
         elif path.suffix.lower() == ".bpmn":
             files = [f for f in path.parent.glob("*") if is_scenario_file(f) and f.name.startswith(f"{path.stem}.")]
         else:
