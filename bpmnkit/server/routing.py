@@ -62,16 +62,12 @@ def unsupported(place: str, *names: str) -> RequestValidationError:
     return RequestValidationError([{"type": "extra_forbidden", "loc": (place, name), "msg": ""} for name in names])
 
 
-_encode = msgspec.json.Encoder(enc_hook=lambda record: vars(record)).encode
-
-
-def to_json(value: object) -> bytes:
-    """Records, and any value that a variable can hold. pydantic would take bytes for UTF-8."""
-    return _encode(value)
+to_json = msgspec.json.Encoder(enc_hook=vars).encode
+"""For records, and any value that a variable can hold. pydantic would take bytes for UTF-8."""
 
 
 def reply(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(_encode(value), status, headers, "application/json")
+    return Response(to_json(value), status, headers, "application/json")
 
 
 async def uploads(request: Request) -> tuple[list[tuple[str, bytes]], dict[str, str]]:

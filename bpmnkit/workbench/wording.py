@@ -1,7 +1,9 @@
-"""How numbers, values and times are put into words."""
+"""How numbers, values, times and files are put into words."""
 
 import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 
@@ -33,3 +35,12 @@ def span(length: timedelta) -> str:
         count, rest = divmod(rest, UNITS[unit])
         words += [counted(count, unit)] * bool(count)
     return " ".join(words[:2]) or "0 seconds"
+
+
+def source_text(source: bytes) -> str:
+    """A model's file, in the encoding that it marks or declares."""
+    declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", source)
+    for encoding in (json.detect_encoding(source), declared[1].decode() if declared else "cp1252"):
+        with suppress(UnicodeError, LookupError):
+            return source.decode(encoding)
+    return source.decode("latin-1")

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
-from json import detect_encoding
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
@@ -18,6 +16,7 @@ from bpmnkit.server.camunda.instances import instance_form
 from bpmnkit.server.camunda.variables import Variables, typed_values
 from bpmnkit.server.routing import OperatorRoute, optional, reply, unsupported, uploads
 from bpmnkit.server.site import TheEngine
+from bpmnkit.workbench.wording import source_text
 
 router = APIRouter(route_class=OperatorRoute)
 
@@ -123,33 +122,32 @@ def get_definition(engine: TheEngine, id: str) -> Response:
 @router.get("/process-definition/key/{id}/xml")
 def get_xml(engine: TheEngine, id: str) -> Response:
     id = engine.definitions.get(id).id
-    return reply({"id": id, "bpmn20Xml": _text(engine.definitions.source(id))})
+    return reply({"id": id, "bpmn20Xml": source_text(engine.definitions.source(id))})
 
 
 @router.post("/process-definition/{id}/start")
-@router.post("/process-definition/key/{id}/start")
-def start(engine: TheEngine, id: str, body: Annotated[Start, optional(Start)]) -> Response:
+def start_version(engine: TheEngine, id: str, body: Annotated[Start, optional(Start)]) -> Response:
     definition = engine.definitions.get(id)
+    return _start(engine, definition.process, definition.version, body)
+
+
+@router.post("/process-definition/key/{key}/start")
+def start_latest(engine: TheEngine, key: str, body: Annotated[Start, optional(Start)]) -> Response:
+    return _start(engine, key, None, body)
+
+
+def _start(engine: Engine, process: str, version: int | None, body: Start) -> Response:
     instance = engine.start(
-        definition.process,
+        process,
         body.variables,
         business_key=body.business_key or None,  # Camunda Modeler sends an empty one
-        version=definition.version,
+        version=version,
         before=[instruction.activity_id for instruction in body.start_instructions],
     )
     form = instance_form(instance)
     if body.with_variables_in_return:
         form["variables"] = typed_values(engine.instances.variables(instance.id), deserialized=False)
     return reply(form)
-
-
-def _text(source: bytes) -> str:
-    """In the encoding that the file marks or declares."""
-    declared = re.match(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", source)
-    for encoding in (detect_encoding(source), declared[1].decode() if declared else "cp1252"):
-        with suppress(UnicodeError, LookupError):
-            return source.decode(encoding)
-    return source.decode("latin-1")
 
 
 def _deployment(definition: Definition) -> dict[str, Any]:

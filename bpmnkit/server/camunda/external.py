@@ -5,14 +5,7 @@ import asyncio
 from fastapi import APIRouter, Request, Response
 
 from bpmnkit.server.auth import AnyCaller
-from bpmnkit.server.camunda.forms import (
-    Count,
-    Duration,
-    Milliseconds,
-    Parameters,
-    Retries,
-    span,
-)
+from bpmnkit.server.camunda.forms import Count, Duration, Milliseconds, Parameters, Retries, span
 from bpmnkit.server.camunda.variables import Variables
 from bpmnkit.server.routing import OperatorRoute
 from bpmnkit.server.site import TheEngine, site_of

@@ -9,10 +9,7 @@ from fastapi.responses import PlainTextResponse
 
 from bpmnkit import Engine
 from bpmnkit.records import ExternalTask
-from bpmnkit.server.camunda.forms import (
-    Listing,
-    date_text,
-)
+from bpmnkit.server.camunda.forms import Listing, date_text
 from bpmnkit.server.routing import OperatorRoute, reply
 from bpmnkit.server.site import TheEngine
 

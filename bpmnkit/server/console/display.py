@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from typing import Any
 
+from bpmnkit.workbench.wording import counted
+
 _UNITS = (("d", 86_400), ("h", 3_600), ("min", 60))
 _WORD_BREAKS = re.compile(r"[_\s-]+|(?<=[a-z0-9])(?=[A-Z])")
 _INITIALISMS = {"id": "ID", "sla": "SLA", "url": "URL"}
@@ -68,10 +70,6 @@ def kind(value: Any) -> str:
 
 def clip(whole: str, length: int) -> str:
     return whole if len(whole) <= length else whole[:length] + "…"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 FILTERS: dict[str, Callable[..., str]] = {

@@ -75,10 +75,10 @@ class MigrationPlan(Why):
     dry_run: bool = False
 
 
-@for_users.post("/instances", status_code=201)
+@for_users.post("/instances", status_code=201, response_model=Instance)
 def start_instance(
     engine: TheEngine, caller: AnyCaller, body: Start, idempotency_key: IdempotencyKey = None
-) -> Instance:
+) -> Response:
     """A user starts only the processes that their token names, in the latest version and at the start event."""
     if not caller.can_start(body.process):
         raise Forbidden(f"this token does not allow starting {body.process!r}")
@@ -87,7 +87,7 @@ def start_instance(
     user = caller.actor.id if caller.actor else None
     if user and idempotency_key:  # or a user who guessed another's key would be shown that instance
         idempotency_key = f"{user}\n{idempotency_key}"
-    return engine.start(**dict(body), started_by=user, idempotency_key=idempotency_key)
+    return reply(engine.start(**dict(body), started_by=user, idempotency_key=idempotency_key), 201)
 
 
 @router.get("/instances", response_model=Page[Instance])

@@ -31,7 +31,9 @@ class WorkPage(Numbered):
 
 
 def view(task: Task) -> dict[str, Any]:
-    return {name: getattr(task, name) for name in _FIELDS} | {"variables": task.inputs}
+    fields = vars(task).copy()
+    fields["variables"] = fields.pop("inputs")
+    return fields
 
 
 def work_item(engine: Engine, task: Task, actor: Actor | None) -> dict[str, Any]:
