@@ -1,5 +1,7 @@
 """What the commands share: their options, the engine behind them, and safe output."""
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -62,10 +64,20 @@ def parse_variables(pairs: Iterable[str] | None) -> dict[str, Any]:
     return variables
 
 
+def url_of(db: str | None) -> str:
+    """A plain path is a SQLite file."""
+    if not db or not db.strip():
+        raise InvalidInput("name the database with --db or BPMNKIT_DB, or your engine with --app")
+    if db.strip().rstrip("/") in ("sqlite:", ":memory:", "sqlite:///:memory:"):
+        raise InvalidInput("that database lives in memory, so it ends with this command; name a file or a server")
+    return db.strip() if ":/" in db else f"sqlite:///{os.path.expanduser(db.strip())}"
+
+
 def load_app(target: str) -> "Engine":
     """The engine at `module:name` or `path/to/file.py:name`, or what the function of that name returns."""
     from bpmnkit import Engine
 
+    atexit.unregister(gc.freeze)  # the application's files must still be collected, and so flushed
     module, colon, name = target.rpartition(":")
     module, name = (module, name) if colon else (target, "engine")
     folder = os.getcwd()

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bpmnkit.cli.common import App, Db, plain
-from bpmnkit.cli.session import Session
+from bpmnkit.cli.common import Db, plain
+from bpmnkit.cli.session import Session, StoreApp
 from bpmnkit.cli.worker import prepare_process
 from bpmnkit.errors import InvalidInput
 
@@ -22,7 +22,7 @@ _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 def command(
     models: Annotated[list[Path] | None, typer.Argument(help="Files or folders to deploy first.")] = None,
     db: Db = None,
-    app: App = None,
+    app: StoreApp = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 is any free one.")] = 8080,
     allow_host: Annotated[

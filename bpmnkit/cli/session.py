@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from bpmnkit.cli import output
-from bpmnkit.cli.common import Db, Json, load_app, plain
+from bpmnkit.cli.common import Db, Json, load_app, plain, url_of
 from bpmnkit.cli.options import Options, read_ids
 from bpmnkit.errors import Conflict, ExecutionError, InvalidInput, MissingHandler, NotFound, StoreError
 from bpmnkit.expressions.errors import UnknownVariable
@@ -22,26 +22,18 @@ if TYPE_CHECKING:
     from bpmnkit import Engine
 
 Command = Callable[..., None]
+StoreApp = Annotated[
+    str | None,
+    typer.Option(envvar="BPMNKIT_APP", metavar="MODULE:ENGINE", help="Your engine, with its handlers and rules."),
+]
 SCREENFUL = 100
 _REFUSALS = (NotFound, Conflict, ExecutionError)
-
-
-def url_of(db: str | None) -> str:
-    """A plain path is a SQLite file."""
-    if not db or not db.strip():
-        raise InvalidInput("name the database with --db or BPMNKIT_DB, or your engine with --app")
-    if db.strip().rstrip("/") in ("sqlite:", ":memory:", "sqlite:///:memory:"):
-        raise InvalidInput("that database lives in memory, so it ends with this command; name a file or a server")
-    return db.strip() if ":/" in db else f"sqlite:///{os.path.expanduser(db.strip())}"
 
 
 @dataclass
 class Session(Options):
     db: Db = None
-    app: Annotated[
-        str | None,
-        typer.Option(envvar="BPMNKIT_APP", metavar="MODULE:ENGINE", help="Your engine, with its handlers and rules."),
-    ] = None
+    app: StoreApp = None
     json: Json = False
     may_create: bool = field(default=False, init=False)
 

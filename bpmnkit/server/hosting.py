@@ -1,5 +1,6 @@
 """Running the application on uvicorn."""
 
+import atexit
 import gc
 import socket
 import threading
@@ -46,6 +47,7 @@ class Server(uvicorn.Server):
 def spare_the_collector() -> None:
     """For a process that only serves. Requests in flight are many young objects, which soon go by themselves."""
     gc.freeze()
+    atexit.register(gc.unfreeze)  # or the application's files would never be collected, and so not flushed
     gc.set_threshold(20_000)
 
 

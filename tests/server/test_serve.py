@@ -15,10 +15,12 @@ import pathlib, time
 from bpmnkit import Engine
 
 engine = Engine("sqlite:///bpmnkit.db")
+ledger = open("ledger", "w")
 
 @engine.handler("book")
 def book(ctx):
     print("booking", flush=True)
+    ledger.write("booked")
     while not pathlib.Path("go").exists():
         time.sleep(0.01)
 """
@@ -56,6 +58,7 @@ def test_the_first_start_makes_a_key_and_a_stop_lets_jobs_finish(tmp_path, monke
             assert b"work.snapshot" in stream.read()
         (tmp_path / "go").touch()
         assert process.wait(30) == 0
+    assert (tmp_path / "ledger").read_text() == "booked"
 
     with Engine(f"sqlite:///{tmp_path}/bpmnkit.db") as engine:
         assert engine.instances.get(id).status == "completed"
@@ -64,6 +67,18 @@ def test_the_first_start_makes_a_key_and_a_stop_lets_jobs_finish(tmp_path, monke
         assert hint == "--new-key."
         assert process.stdout.readline().startswith("An application runs this store's jobs, so none run here")
         assert httpx.get(f"{url}/health", auth=("", key), trust_env=False).json() == {"status": "ok"}
+
+
+def test_the_environment_may_name_the_application(tmp_path, monkeypatch):
+    monkeypatch.delenv("BPMNKIT_DB", raising=False)
+    monkeypatch.setenv("BPMNKIT_APP", "app:engine")
+    (tmp_path / "app.py").write_text(APP)
+    (tmp_path / "main.bpmn").write_bytes(model(line(job("book"))))
+    with serve(tmp_path, "main.bpmn") as process:
+        url, key, _ = words(process, 3)
+        assert (tmp_path / "ledger").exists()
+        httpx.post(f"{url}/v1/instances", json={"process": "main"}, auth=("", key), trust_env=False)
+        assert words(process, 1) == ["booking"]
 
 
 def test_the_first_start_needs_no_option_and_no_store(tmp_path, monkeypatch):
