@@ -1,9 +1,12 @@
 """The `bpmnkit` command. Each command's module is loaded only when it is used, to keep start-up short."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -46,8 +49,17 @@ def build(wanted: str | None = None) -> typer.Typer:
     return app
 
 
+def _own_the_process() -> None:
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # its encoding may lack some letters
+    # Most objects come from imports and last to the end, yet looking them over would take a fifth of a command's time.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _own_the_process()
     try:
         if arguments[:1] == ["check"] and arguments[1:] and not any(word.startswith("-") for word in arguments):
             # Editors run this on every save. It has no options to parse, and typer's parser imports pydantic.

@@ -9,7 +9,7 @@ import typer
 from bpmnkit.cli import output
 from bpmnkit.cli.options import Process, Signature, deployed
 from bpmnkit.cli.session import Group, Session
-from bpmnkit.workbench.wording import counted
+from bpmnkit.workbench.wording import counted, source_text
 
 command = Group("See, suspend and resume the deployed versions of processes.")
 
@@ -46,7 +46,7 @@ def source(session: Session, id: Named, version: Version = None) -> None:
     definitions = session.engine.definitions
     content = definitions.source(definitions.get(id, version=version).id)
     if session.json or sys.stdout.isatty():
-        session.answer(text := content.decode(errors="replace"), text.splitlines())
+        session.answer(text := source_text(content), text.splitlines())
     else:
         sys.stdout.buffer.write(content)
 

@@ -4,12 +4,23 @@ import io
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from bpmnkit.cli import output
-from bpmnkit.cli.options import DryRun, Element, Id, InstanceFilters, Process, Signature, filter_option, span, word
+from bpmnkit.cli.options import (
+    DryRun,
+    Element,
+    Id,
+    InstanceFilters,
+    Process,
+    Signature,
+    deployed,
+    filter_option,
+    span,
+    word,
+)
 from bpmnkit.cli.session import Group, Session
 from bpmnkit.workbench.wording import counted
 
@@ -102,14 +113,18 @@ def purge(
     audit_older_than: Annotated[
         str | None, typer.Option(metavar="DURATION", help="Also delete tasks' audit trails of this age.")
     ] = None,
+    messages_older_than: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="For dead letters and the keys of messages and starts; by default 30d."),
+    ] = None,
     dry_run: DryRun = False,
 ) -> None:
     """Delete the ended instances whose historyTimeToLive is over, beside live work."""
-    age, audit_age = (None if text is None else span(text) for text in (older_than, audit_older_than))
+    typed = {"older_than": older_than, "audit_older_than": audit_older_than, "messages_older_than": messages_older_than}
+    ages: dict[str, Any] = {name: span(text) for name, text in typed.items() if text is not None}
     with output.progress_bar("Purging") as progress:
         count = session.engine.history.purge(
-            older_than=age, process=process, audit_older_than=audit_age, dry_run=dry_run, progress=progress,
-            **signed.given(),
-        )  # fmt: skip
+            process=deployed(session.engine, process), dry_run=dry_run, progress=progress, **ages, **signed.given()
+        )
     verb = "Would purge" if dry_run else "Purged"
     session.answer({"purged": count, "dry_run": dry_run}, f"{verb} {counted(count, 'instance')}.")

@@ -1,6 +1,5 @@
 """What the commands for modelers share."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,15 +16,9 @@ if TYPE_CHECKING:
 _SOURCES = (".bpmn", ".json", ".yaml", ".yml", ".py")
 
 
-def printable(text: str) -> str:
-    """Also where the output's encoding lacks some of its letters."""
-    encoding = sys.stdout.encoding or "utf-8"
-    return plain(text).encode(encoding, "backslashreplace").decode(encoding)
-
-
 def say(*lines: str) -> None:
     for line in lines:
-        print(printable(line), flush=True)
+        print(plain(line), flush=True)
 
 
 def output_path(path: Path | None) -> Path | None:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bpmnkit.cli.common import App, Vars, load_app, parse_value, parse_variables
-from bpmnkit.cli.modelling import Model, ProcessId, ReportPath, SavePath, printable, save_scenarios, say, write
+from bpmnkit.cli.common import App, Vars, load_app, parse_value, parse_variables, plain, url_of
+from bpmnkit.cli.modelling import Model, ProcessId, ReportPath, SavePath, save_scenarios, say, write
 
 if TYPE_CHECKING:
     from bpmnkit.workbench.play import Play
@@ -17,7 +17,7 @@ class Console:
     say, value = staticmethod(say), staticmethod(parse_value)
 
     def read(self, prompt: str) -> str:
-        return input(printable(prompt))
+        return input(plain(prompt))
 
 
 def command(
@@ -44,7 +44,7 @@ def command(
         save_scenarios(save, project, [base], trial=True)
     with ExitStack() as stack:
         engine = stack.enter_context(load_app(app)) if app else None
-        bench = stack.enter_context(Bench(project, app=engine, database=db, filming=report is not None))
+        bench = stack.enter_context(Bench(project, app=engine, database=db and url_of(db), filming=report is not None))
         say(*sitting.notes(bench))
         asks = not auto and (sys.stdin.isatty() and sys.stdout.isatty() if ask is None else ask)
         play = sitting.play(bench, base, Console() if asks else None, auto)

@@ -39,9 +39,10 @@ def command(
         )  # fmt: skip
         session.answer(instance, f"{instance.id}  {instance.process} version {instance.version} is {instance.status}")
     elif business_key or version or before or idempotency_key:
-        raise InvalidInput("--each takes no other option than --var, which all instances share")
+        raise InvalidInput("--each takes no other options than --var and --actor, which all instances share")
     else:
-        started = session.engine.start_many(process, [variables | own for own in _objects(each.read())])
+        sets = [variables | own for own in _objects(each.read())]
+        started = session.engine.start_many(process, sets, started_by=actor)
         session.answer(started, f"Started {counted(len(started), 'instance')}.")
 
 

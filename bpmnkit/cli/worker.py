@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from bpmnkit.cli.common import load_app, plain
+from bpmnkit.errors import InvalidInput
 
 log = logging.getLogger("bpmnkit.worker")
 
@@ -32,22 +33,25 @@ def command(
     max_priority: Annotated[int | None, typer.Option(help="Only jobs of at most this priority.")] = None,
 ) -> None:
     """Run jobs until SIGTERM or Ctrl-C, which lets running jobs finish and hands back the rest."""
-    priorities = None
-    if (min_priority, max_priority) != (None, None):
-        priorities = range(
-            -_ANY if min_priority is None else min_priority, _ANY if max_priority is None else max_priority + 1
-        )
     options = {
         "concurrency": concurrency,
         "lease": timedelta(seconds=lease),
         "processes": only or None,
-        "priorities": priorities,
+        "priorities": _priorities(min_priority, max_priority),
     }
     if processes == 1:
         _work(app, options)
     else:
         load_app(app).close()  # a mistake is reported once, here
         _supervise(partial(_work, app, options), processes)
+
+
+def _priorities(least: int | None, most: int | None) -> range | None:
+    if least is None and most is None:
+        return None
+    if priorities := range(-_ANY if least is None else least, _ANY if most is None else most + 1):
+        return priorities
+    raise InvalidInput("--min-priority is above --max-priority, so no job would ever run")
 
 
 def _work(app: str, options: dict[str, Any]) -> None:

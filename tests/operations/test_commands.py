@@ -1,5 +1,6 @@
 import io
 import re
+import subprocess
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -52,6 +53,35 @@ def test_a_process_goes_from_deployment_to_purge(shell, store):
     assert shell("history", "purge", "--older-than", "0") == "Purged 1 instance.\n"
 
 
+def process(*arguments):
+    return subprocess.run([sys.executable, "-m", "bpmnkit", *arguments], stdout=subprocess.PIPE, check=True).stdout
+
+
+def test_letters_that_the_output_cannot_encode_are_spelled_out(store, monkeypatch):
+    store.deploy(model(line()))
+    store.start("main", business_key="Łódź")
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "\\u0141ód\\u017a" in process("instances").decode("cp1252")
+
+
+def test_what_the_application_has_written_is_flushed_at_exit(store):
+    store.deploy(model(line(service("note"))))
+    Path("noting.py").write_text(
+        "from bpmnkit import Engine\n"
+        "engine, notes = Engine('sqlite:///app.db'), open('notes', 'w')\n"
+        "engine.handler('note')(lambda ctx: print('noted', file=notes))\n"
+    )
+    process("start", "main", "--app", "noting")
+    assert Path("notes").read_text() == "noted\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-1"])
+def test_a_source_is_shown_in_its_own_encoding(shell, store, encoding):
+    text = f'<?xml version="1.0" encoding="{encoding}"?>' + model(line(user_task("review", 'name="Prüfen"'))).decode()
+    store.deploy(text.encode(encoding))
+    assert shell.json("definitions", "source", "main") == text
+
+
 def test_instances_are_repaired(shell, store, monkeypatch):
     store.deploy(model(line(models.catch("wait", timer("P1D")), '<receiveTask id="receive"/>', user_task("review"))))
     first, second = (instance.id for instance in store.start_many("main", [{}, {}]))
@@ -79,7 +109,8 @@ def test_many_instances_start_from_a_file_or_none_does(shell, store, encoding):
     Path("good").write_text('{"to": "Zoë"}\r\n\r\n{"to": "Ann"}', encoding=encoding)
     Path("bad").write_text('{"to": "Bob"}\n[1]', encoding=encoding)
     assert "line 2 is not a JSON object" in shell.run("start", "main", "--each", "bad").err
-    shell("start", "main", "--each", "good", "--var", "n=1")
+    shell("start", "main", "--each", "good", "--var", "n=1", "--actor", "bob")
+    assert {instance.started_by for instance in store.instances.list()} == {"bob"}
     assert [store.instances.variables(i.id) for i in store.instances.list()] == [
         {"n": 1, "to": to} for to in ("Zoë", "Ann")
     ]
@@ -200,6 +231,9 @@ def test_users_text_cannot_steer_the_terminal(shell, store):
         ("jobs update x", 2, "a due time, a priority"),
         ("start main --var amount", 2, "NAME=VALUE"),
         ("history purge --older-than 90", 2, "is not a duration"),
+        ("history purge --process mian", 3, "no definition 'mian'"),
+        ("history purge --messages-older-than 30", 2, "is not a duration"),
+        ("worker app --min-priority 5 --max-priority 4", 2, "no job would ever run"),
         ("history export nowhere/log.csv", 1, "nowhere"),
         ("history export app.db", 2, "one of csv, xes"),
         ("deploy missing.bpmn", 2, "missing.bpmn"),

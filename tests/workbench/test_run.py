@@ -56,6 +56,12 @@ def test_a_database_keeps_the_instance_and_others_jobs_are_left_alone(cli, url):
         assert engine.instances.variables(id) == {"real": True}
 
 
+def test_a_plain_path_is_a_sqlite_file_as_for_the_other_commands(cli):
+    Path("m.bpmn").write_bytes(model(line(user_task("u"))))
+    id = cli("run", "m.bpmn", "--db", "kept.db").text.split()[-1]
+    assert cli("instances", "--db", "kept.db", "--ids").text.split() == [id]
+
+
 def test_a_draft_is_never_deployed_to_a_database(cli):
     Path("m.bpmn").write_bytes(models.sketch())
     code, text = cli("run", "m.bpmn", "--db", "sqlite:///real.db")
