@@ -59,15 +59,19 @@ class Bindings:
 
     def fallback_handler(self, function: Function) -> Function:
         """Register a function for whatever has no handler of its own. It finds the name asked for in `ctx.name`."""
+        _check_function("fallback_handler", function)
         self._registry.fallback = function
         return function
 
     def expose(self, name: str, value: Any) -> None:
         """Let expressions use an object, as in `${pricing.quote(amount)}`."""
+        check_key("an exposed object's name", name, optional=False)
         self._registry.exposed[name] = value
 
     def script_language(self, name: str, run: Callable[[str, Environment], Any]) -> None:
         """Run scripts of this `scriptFormat` by calling `run(source, environment)`."""
+        check_key("a language's name", name, optional=False)
+        _check_function(name, run)
         self._registry.languages[name.lower()] = run
 
     def allow_http(
@@ -91,12 +95,16 @@ def _registering(
     check_key(what, name, optional=False)
 
     def register(function: Function) -> Function:
-        if not callable(function):
-            raise InvalidInput(f"{name!r} needs a function, not a {type(function).__name__}")
+        _check_function(name, function)
         functions[name] = wrap(function)
         return function
 
     return register
+
+
+def _check_function(name: str, function: object) -> None:
+    if not callable(function):
+        raise InvalidInput(f"{name!r} needs a function, not a {type(function).__name__}")
 
 
 def _handler(

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 from msgspec import json
 
-from bpmnkit.checks import check_key
 from bpmnkit.ids import new_id
 from bpmnkit.persistence.sql import Insert, Query, param
 from bpmnkit.persistence.tables.delivery import outbox_keys
@@ -28,22 +27,9 @@ def key_of(*parts: object) -> str:
     return blake2b(json.encode(parts), digest_size=16).hexdigest()
 
 
-def send(
-    work: "Work",
-    topic: str,
-    payload: Any,
-    key: str | None = None,
-    *,
-    instance_id: str | None,
-    definition_id: str,
-    element_id: str,
-) -> None:
-    """Store a message with this step, unless one was ever sent to the topic under the same key."""
-    check_key("a topic", topic, optional=False)
-    check_key("key", key)
-    text = encode("payload", payload, work.settings.limits)
-    if key is None or _is_first(work, topic, key):
-        _add(work, topic, key, text, instance_id, definition_id, element_id)
+def send(work: "Work", topic: str, payload: Any, *, instance_id: str, definition_id: str, element_id: str) -> None:
+    """Store a message of the engine's own with this step. Its id is its key."""
+    _add(work, topic, None, encode("payload", payload, work.settings.limits), instance_id, definition_id, element_id)
 
 
 def send_recorded(work: "Work") -> None:
@@ -65,7 +51,7 @@ def _is_first(work: "Work", topic: str, key: str) -> bool:
 
 
 def _add(
-    work: "Work", topic: str, key: str | None, text: str, instance_id: str | None, definition_id: str, element_id: str
+    work: "Work", topic: str, key: str | None, text: str, instance_id: str, definition_id: str, element_id: str
 ) -> None:
     id = new_id()
     payload = json.encode((topic, id if key is None else key, text)).decode()

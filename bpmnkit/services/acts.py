@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import json
 
+from bpmnkit.errors import InvalidInput
 from bpmnkit.ids import new_id
 from bpmnkit.persistence.database import Database, Transaction
 from bpmnkit.persistence.instance_rows import add_history
@@ -23,6 +24,12 @@ Progress = Callable[[int, int], object] | None
 """Told how many are done, and of how many."""
 
 _LOG = Insert(operations)
+
+
+def check_progress(progress: Progress) -> None:
+    """Before the work begins, or `progress=True` would fail only after the first batch has committed."""
+    if progress and not callable(progress):
+        raise InvalidInput(f"progress must be a function of the work done and the total, not {progress!r}")
 
 
 class Act:

@@ -144,26 +144,25 @@ class Credentials:
 
     def create_sign_in_code(self, credential: str, *, ttl: timedelta = CODE_TTL) -> str:
         """A code for a link, which `open_session` takes once in place of this key or token."""
-        if (principal := self.verify(credential)) is None:
+        if (principal := self._key_or_token(credential)) is None:
             raise InvalidInput("a sign-in link needs a valid API key or token")
         return self._issue(CODE, principal, ttl)
 
     def open_session(self, credential: str) -> str | None:
         """Trade a key, a token or a sign-in code for a session's secret. A session never outlasts its token."""
-        if credential.startswith(CODE):
-            principal = self._redeem(credential)
-        else:
-            principal = None if credential.startswith(SESSION) else self.verify(credential)
+        principal = self._redeem(credential) if _is(CODE, credential) else self._key_or_token(credential)
         return self._issue(SESSION, principal, SESSION_TTL) if principal else None
 
     def close_session(self, session: str) -> None:
         self._revoke(passes.delete().where(passes.c.digest == _digest(session)))
 
+    def _key_or_token(self, credential: str) -> Principal | None:
+        """Not a session, which could then renew itself for ever."""
+        return None if _is(SESSION, credential) else self.verify(credential)
+
     def _redeem(self, code: str) -> Principal | None:
-        principal = self._read_pass(code)
-        return (
-            principal if principal and self._change(passes.delete().where(passes.c.digest == _digest(code))) else None
-        )
+        principal, use_up = self._read_pass(code), passes.delete().where(passes.c.digest == _digest(code))
+        return principal if principal and self._change(use_up) else None
 
     def _issue(self, kind: str, principal: Principal, ttl: timedelta) -> str:
         secret, now = kind + token_urlsafe(32), self._store.time()
@@ -209,7 +208,7 @@ class Credentials:
         return self._unexpired(trust.principal)
 
     def _read(self, credential: str) -> Principal | None:
-        if not credential.isascii():
+        if not isinstance(credential, str) or not credential.isascii():  # such as a missing header's None
             return None
         if credential.startswith(KEY):
             return self._operator(api_keys.c.digest == _digest(credential))
@@ -227,6 +226,10 @@ class Credentials:
         count = self._change(*statements)
         self._verified = {}
         return count
+
+
+def _is(kind: str, credential: object) -> bool:
+    return isinstance(credential, str) and credential.startswith(kind)
 
 
 def _digest(secret: str) -> str:

@@ -11,7 +11,7 @@ from msgspec import json
 from bpmnkit import runtime
 from bpmnkit.checks import storable
 from bpmnkit.clock import MICROSECOND
-from bpmnkit.errors import ExecutionError, ModelError, Problem
+from bpmnkit.errors import ExecutionError, InvalidInput, ModelError, Problem
 from bpmnkit.ids import new_id
 from bpmnkit.limits import Limits
 from bpmnkit.model import Process
@@ -38,7 +38,7 @@ def read(sources: Iterable[Source], limits: Limits, draft: bool) -> tuple[list[P
     files = [
         file
         for source in sources
-        for file in ([source] if isinstance(source, tuple) else read_sources(source, limits=limits))
+        for file in ([_named(source)] if isinstance(source, tuple) else read_sources(source, limits=limits))
     ]
     parsed: dict[str, Parsed] = {}
     problems: list[Problem] = []
@@ -62,6 +62,13 @@ def read(sources: Iterable[Source], limits: Limits, draft: bool) -> tuple[list[P
     if problems:
         raise ModelError(problems)
     return list(parsed.values()), warnings
+
+
+def _named(source: tuple[str, bytes]) -> tuple[str, bytes]:
+    match source:
+        case str(), bytes():
+            return source
+    raise InvalidInput("a pair is a file's name and its content as bytes; pass several models as separate arguments")
 
 
 def deploy(store: Store, parsed: list[Parsed]) -> tuple[list[str], bool]:

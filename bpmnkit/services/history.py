@@ -18,7 +18,7 @@ from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import history
 from bpmnkit.persistence.tables.operations import operations
 from bpmnkit.services import retention
-from bpmnkit.services.acts import Act, Progress
+from bpmnkit.services.acts import Act, Progress, check_progress
 from bpmnkit.services.definitions import Definitions
 from bpmnkit.services.instance_search import Filters, Search, of_instance
 from bpmnkit.services.timeline import TYPES, Timeline
@@ -71,6 +71,7 @@ class History:
         from bpmnkit.services.export import FORMATS
 
         check_key("format", format)
+        check_progress(progress)
         if not hasattr(file, "write"):
             check_type("file", file, str, Path)
         if format is None:
@@ -93,6 +94,7 @@ class History:
         `audit_older_than` is given. Dead letters, and the keys of messages and starts, are kept for at least 30 days,
         unless `messages_older_than` is given.
         """
+        check_progress(progress)
         store, act = self._store, Act("purge", actor, reason)
         asked = {
             "older_than": older_than, "audit_older_than": audit_older_than, "messages_older_than": messages_older_than,

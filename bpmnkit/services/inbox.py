@@ -46,7 +46,9 @@ class InboxMessage(Record):
 
 def publish(work: Work, message: Message, message_id: str | None, ttl: timedelta) -> InboxMessage:
     check_key("message_id", message_id)
-    letter = _letter(work, message, message_id or None, span_micros("ttl", ttl))
+    if message_id is not None and not message_id.strip():  # or all messages that lack one would be taken for the first
+        message_id = None
+    letter = _letter(work, message, message_id, span_micros("ttl", ttl))
     if letter.key is not None:
         work.hold(letter.key)
         for row in work.db.rows(inbox_rows.READ_BY_KEY, letter.key):

@@ -6,21 +6,26 @@ from decimal import Decimal
 from typing import Any, TypedDict
 
 import sqlalchemy as sa
+from msgspec import json
 
 from bpmnkit.checks import check_key
 from bpmnkit.errors import InvalidInput
 from bpmnkit.model import MISSING
 from bpmnkit.persistence import listing, positions
 from bpmnkit.persistence.database import Database
+from bpmnkit.persistence.instance_rows import SNAPSHOT
 from bpmnkit.persistence.listing import Condition
+from bpmnkit.persistence.sql import Query, among, param
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import instances, job_is, jobs
+from bpmnkit.runtime.state import Snapshot
 from bpmnkit.runtime.variables import checked
 from bpmnkit.values import Packed
 
 _i = instances.c
 _PAGE = 1000
 CALLED = _i.parent_id.is_not(None)  # the index on roots holds only these
+_SNAPSHOTS = Query(sa.select(*SNAPSHOT).where(among(_i.id, param("ids"))).order_by(_i.id), "ids")
 
 
 class Filters(TypedDict, total=False):
@@ -54,6 +59,11 @@ def checked_ids(ids: object) -> list[str]:
     for id in each:
         check_key("an instance's id", id, optional=False)
     return list(dict.fromkeys(each))
+
+
+def snapshots(db: Database, ids: list[str]) -> list[Snapshot]:
+    """Oldest first, and without those that have been purged."""
+    return [Snapshot(*row) for row in db.rows(_SNAPSHOTS, json.encode(ids).decode())]
 
 
 def of_instance(db: Database, table: sa.Table, id: str | None, called: bool | None) -> list[Condition]:

@@ -12,13 +12,13 @@ from bpmnkit.jobs import suspension
 from bpmnkit.model import Process
 from bpmnkit.persistence import listing
 from bpmnkit.persistence.groups import commit_together
-from bpmnkit.persistence.instance_rows import SNAPSHOT
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import definitions, instances, jobs
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Definition, Instance, Snapshot
 from bpmnkit.runtime.step import Stale
-from bpmnkit.services.acts import Act, Progress, taking_turns
+from bpmnkit.services.acts import Act, Progress, check_progress, taking_turns
+from bpmnkit.services.instance_search import snapshots
 
 _BATCH = 100
 _REFUSALS = (ExecutionError, InvalidInput, Conflict, NotFound)
@@ -42,6 +42,7 @@ class Migrator:
         self._mappings: dict[str, dict[str, str]] = {}  # what applies to each old definition
 
     def run(self, ids: list[str], progress: Progress) -> records.Migration:
+        check_progress(progress)
         self._plan(ids)
         outcomes: dict[str, Outcome] = {}
         for batch in listing.batched(ids, _BATCH):
@@ -85,8 +86,7 @@ class Migrator:
 
     def _migrate(self, ids: list[str]) -> dict[str, Outcome]:
         store = self._store
-        select = sa.select(*SNAPSHOT).where(listing.any_of(instances.c.id, ids))
-        rows = {row[0]: Snapshot(*row) for row in store.db.select(select)}
+        rows = {row.id: row for row in snapshots(store.db, ids)}
         outcomes: dict[str, Outcome] = {}
         ready: dict[str, Work] = {}
         for id in ids:

@@ -1,7 +1,8 @@
 """Suspending and resuming instances. An instance takes those that it called with it, since they return into it."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from bpmnkit.errors import Conflict
 from bpmnkit.jobs import suspension
@@ -11,31 +12,35 @@ from bpmnkit.persistence.tables.core import jobs
 from bpmnkit.persistence.work import Work
 from bpmnkit.runtime.state import Instance
 from bpmnkit.services.acts import Act, taking_turns
+from bpmnkit.services.instance_search import snapshots
 
 _BATCH = 200
 
 
 def switch_one(store: Store, id: str, suspended: bool, act: Act) -> None:
-    _switch(store, [id], suspended, act, strict=True)
+    def step(work: Work) -> list[str]:
+        instance = work.instance(id)
+        if obstacle := _obstacle(work, instance, suspended):
+            raise Conflict(obstacle)
+        return _mark(work, instance, suspended, act)
+
+    _switch(store, step, suspended, act)
 
 
 def switch_all(store: Store, ids: Sequence[str], suspended: bool, act: Act) -> None:
-    """Passes over those that have ended, or whose caller keeps them suspended."""
+    """Passes over those that have ended or are gone, or whose caller keeps them suspended."""
+
+    def step(batch: list[str], work: Work) -> list[str]:
+        free = (each for each in map(work.adopt, snapshots(work.db, batch)) if not _obstacle(work, each, suspended))
+        return [id for instance in free for id in _mark(work, instance, suspended, act)]
+
     for batch in listing.batched(ids, _BATCH):
         with taking_turns(store.db):
-            _switch(store, batch, suspended, act, strict=False)
+            _switch(store, partial(step, batch), suspended, act)
 
 
-def _switch(store: Store, ids: list[str], suspended: bool, act: Act, strict: bool) -> None:
-    def step(work: Work) -> list[str]:
-        changed = []
-        for instance in map(work.instance, ids):
-            if (obstacle := _obstacle(work, instance, suspended)) is None:
-                changed += _mark(work, instance, suspended, act)
-            elif strict:
-                raise Conflict(obstacle)
-        return changed
-
+def _switch(store: Store, step: Callable[[Work], list[str]], suspended: bool, act: Act) -> None:
+    """The step marks instances, and returns their ids. Their jobs follow in the same transaction."""
     # The step comes first: a worker that is about to park a job then either loses to it, or is seen by `wake_all`.
     with store.db.transaction() as transaction:
         inside = copy.copy(store)

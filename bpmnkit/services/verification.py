@@ -20,10 +20,11 @@ from bpmnkit.persistence.tables.core import instances, job_is, jobs, subscriptio
 from bpmnkit.persistence.wait_rows import DROP_JOB, JobKeeper, SubscriptionKeeper
 from bpmnkit.persistence.work import Work
 from bpmnkit.records import Fault
-from bpmnkit.runtime.state import Execution, Instance, Snapshot, Wait
+from bpmnkit.runtime.state import Execution, Instance, Wait
 from bpmnkit.runtime.step import Opened, Stale
-from bpmnkit.services.acts import Act, Progress
+from bpmnkit.services.acts import Act, Progress, check_progress
 from bpmnkit.services.definitions import Definitions
+from bpmnkit.services.instance_search import snapshots
 from bpmnkit.services.instances import open_waits
 from bpmnkit.tasks import upkeep
 from bpmnkit.tasks.application import RulesMissing
@@ -54,7 +55,6 @@ _ROWS = Query(
     ),
     "ids",
 )
-_SNAPSHOTS = Query(sa.select(*instance_rows.SNAPSHOT).where(among(_i.id, param("ids"))), "ids")
 _ACTIVE = Query(sa.select(_i.id).where(among(_i.id, param("ids")), _i.status == word("active")), "ids")
 _INDEXED = Query(sa.select(_c.id).where(among(_c.id, param("ids"))), "ids")
 _RULE = sa.exists().where(suspensions.c.id == param("rule"))
@@ -76,6 +76,7 @@ class Verification:
         self._store, self._repair, self._act = store, repair, act
 
     def run(self, progress: Progress) -> list[Fault]:
+        check_progress(progress)
         db, active = self._store.db, _i.ended_at.is_(None)
         ids = sorted(id for (id,) in db.select(sa.select(_i.id).where(active)))
         done, faults = 0, list[Fault]()
@@ -90,8 +91,7 @@ class Verification:
         """A first look, at many at once. An instance that moves meanwhile may seem to be at fault."""
         work = Work(self._store)
         try:
-            rows = map(Snapshot._make, work.db.rows(_SNAPSHOTS, dump(ids)))
-            active = [work.adopt(row) for row in rows if row.status == "active"]
+            active = [work.adopt(row) for row in snapshots(work.db, ids) if row.status == "active"]
             return sorted({id for id, _ in _findings(work, active)} | upkeep.suspects(work, active))
         except (Stale, *_UNUSABLE):
             return ids

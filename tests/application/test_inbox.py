@@ -75,6 +75,11 @@ def test_duplicates_are_dropped_while_waiting_and_after_delivery(engine):
     assert (variables(engine, one), status(engine, two)) == ({"n": 1}, "active")
 
 
+@pytest.mark.parametrize("blank", ["", " "])
+def test_a_blank_id_is_no_id(engine, blank):
+    assert [engine.publish("Reply", message_id=blank).duplicate for _ in range(2)] == [False, False]
+
+
 def test_duplicates_that_race_from_two_engines_count_once(engine, url, clock):
     with Engine(url, clock=clock) as other, ThreadPoolExecutor(8) as threads:
         sent = list(threads.map(lambda e: e.publish("Reply", message_id="e1"), [engine, other] * 8))

@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from bpmnkit import Conflict, DoNotRetry, Engine, InvalidInput, NotFound, db
+from bpmnkit.services import pausing
 from tests.bpmn import flows, job, line, model, timer, user_task
 from tests.operations import models
 from tests.operations.models import call, catch, external
@@ -144,6 +145,21 @@ def test_a_suspended_definition_starts_nothing(engine, clock):
     engine.run_until_idle()
     assert engine.instances.count(suspended=False) == 2
     assert [(act.action, act.reason) for act in engine.history.operations(limit=1)] == [("suspend", "ticket 7")]
+
+
+def test_suspending_a_definition_passes_over_an_instance_that_is_purged_meanwhile(engine, monkeypatch):
+    engine.deploy(model(line(user_task("review"))))
+    gone, kept = engine.start_many("main", [{}, {}])
+    switch_all = pausing.switch_all
+
+    def overtaken(*given):
+        engine.instances.cancel(gone.id)
+        engine.history.purge(older_than=timedelta(0))
+        switch_all(*given)
+
+    monkeypatch.setattr(pausing, "switch_all", overtaken)
+    engine.definitions.suspend("main", instances=True)
+    assert [(instance.id, instance.suspended) for instance in engine.instances.list()] == [(kept.id, True)]
 
 
 def test_tokens_move_in_one_step(engine):
