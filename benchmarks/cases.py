@@ -50,7 +50,7 @@ def gateway(kind: str) -> str:
 
 
 def deploying(engine: Engine, count: int) -> Case:
-    content = model(line(*(job(f"t{n}", "inc") for n in range(count))), id="large")
+    content = model(line(*(job(f"t{n}", "inc") for n in range(count))), id="large", attributes=f'name="{uuid4()}"')
     yield lambda: check(engine.deploy(content).changed, "nothing was deployed")
 
 
@@ -79,6 +79,13 @@ def broadcast(engine: Engine, count: int) -> Case:
     deploy(engine, CATCH)
     engine.start_many("main", [{"topic": "Recall"}] * count)
     yield from ended(engine, lambda: engine.signal("Recall"))
+
+
+def triggers(engine: Engine, count: int) -> Case:
+    children = f"<multiInstanceLoopCharacteristics><loopCardinality>{count}</loopCardinality>"
+    deploy(engine, line(f'<receiveTask id="t">{children}</multiInstanceLoopCharacteristics></receiveTask>'))
+    id = engine.start("main").id
+    yield from ended(engine, lambda: [engine.instances.trigger(id, "t") for _ in range(count)])
 
 
 def external(engine: Engine, count: int) -> Case:
@@ -138,6 +145,7 @@ CASES: dict[str, Callable[[Engine, int], Case]] = {
     "timer": partial(straight, line(f'<intermediateCatchEvent id="t">{timer("PT0S")}</intermediateCatchEvent>')),
     "outbox message": outbox,
     **CORRELATING,
+    "trigger, each child": triggers,
     "external task": external,
     "migration": migration,
     "timeline": timelines,

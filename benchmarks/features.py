@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from statistics import mean
 
 import sqlalchemy as sa
 
@@ -17,7 +18,11 @@ def run(url: str, scale: float) -> Iterator[Figure]:
     count = max(int(500 * scale), 10)
     with build(url) as engine:
         for name, case in cases.CASES.items():
-            _, small, large = (each(case, engine, size) for size in (5, count, 10 * count))
+            each(case, engine, 5)
+            # The same work on both sides. A single small run has either no full garbage collection, or one that
+            # doubles its time.
+            small = mean(each(case, engine, count) for _ in range(10))
+            large = each(case, engine, 10 * count)
             yield Figure(f"{name}: each of {10 * count:,}", 1e6 * large, "µs")
             yield Figure(f"{name}: to each of {count:,}", large / small, "x", at_most=1.5)
         yield from interfaces(engine, url, 4 * count)
