@@ -25,6 +25,7 @@ class Outbox:
         """Store a message with this step, for the topic's relay. Only a topic's first message under a key is sent."""
         check_key("a topic", topic, optional=False)
         check_key("key", key)
+        key = key if key and key.strip() else None  # or all messages with an empty field would be duplicates
         ctx = self._ctx
         text = encode("payload", payload, ctx._step.settings.limits)
         sent = ctx._sent = list(ctx._sent) if isinstance(ctx._sent, tuple) else ctx._sent

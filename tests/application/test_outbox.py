@@ -48,6 +48,13 @@ def test_a_key_is_sent_once(engine, delivered):
     assert sorted(message.key for message in delivered) == ["a", "b"]
 
 
+@pytest.mark.parametrize("blank", ["", " "])
+def test_a_blank_key_counts_as_none(engine, delivered, blank):
+    engine.start_many("main", [{"key": blank}] * 2)
+    engine.run_until_idle()
+    assert len(delivered) == 2
+
+
 def test_jobs_that_share_a_commit_or_are_replayed_send_once(engine, delivered):
     engine.deploy(model(fork(*(job(f"s{n}", "send", 'camunda:exclusive="false"') for n in range(6)))))
     engine.start_many("main", [{}, {"key": "a"}, {"key": "a"}])
