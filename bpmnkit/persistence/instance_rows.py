@@ -25,10 +25,17 @@ SNAPSHOT = (
 
 READ = Query(sa.select(*SNAPSHOT).where(_i.id == param("id")), "id")
 READ_VERSION = Query(sa.select(_i.version).where(_i.id == param("id")), "id")
-_SEGMENTS = sa.select(segments.c.id, segments.c.state).order_by(segments.c.id)
-READ_SEGMENTS = Query(_SEGMENTS.where(among(segments.c.id, param("ids"))), "ids")
-READ_SEGMENTS_BELOW = Query(_SEGMENTS.where(starting_with(segments.c.id, param("prefix"))), "prefix")
 READ_BLOB = Query(sa.select(blobs.c.text).where(blobs.c.id == param("id")), "id")
+
+
+def _segments_where(condition: sa.ColumnElement[bool]) -> Query:
+    """Each with the root's version, which also comes in a row of its own if there is no such segment."""
+    select = sa.select(_i.version, *segments.c).select_from(instances.outerjoin(segments, condition))
+    return Query(select.where(_i.id == param("root_id")).order_by(segments.c.id), "root_id", "which")
+
+
+READ_SEGMENTS = _segments_where(among(segments.c.id, param("which")))
+READ_SEGMENTS_BELOW = _segments_where(starting_with(segments.c.id, param("which")))
 
 _RARELY_CHANGED = ("definition_id", "business_key", "status", "suspended", "ended_at")
 _UNCHANGED: dict[str, Any] = {

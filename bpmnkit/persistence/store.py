@@ -45,10 +45,15 @@ class Store:
         self.runners: dict[str, Callable[[Work, JobRow], None]] = {}  # by kind, for jobs that are not waits
         self.chores: list[Callable[[], bool]] = []  # for executors: each does one batch, and says if more is left
 
+    @property
+    def joined(self) -> bool:
+        """Whether its steps are part of a caller's transaction, which commits later or never."""
+        return self.db is not self.db.pool
+
     def within(self, connection: sa.Connection) -> "Store":
-        joined = copy.copy(self)
-        joined.db = self.db.pool.join(connection)
-        return joined
+        view = copy.copy(self)
+        view.db = self.db.pool.join(connection)
+        return view
 
     def run(self, action: Callable[[Work], T], user: str | None = None) -> T:
         """Run the action as one step, again if need be, and commit it."""

@@ -51,8 +51,7 @@ class Work(Step):
 
     @property
     def joined(self) -> bool:
-        """Whether the step is part of a caller's transaction, which commits later or never."""
-        return self.store.db is not self.db.pool
+        return self.store.joined
 
     def add(self, write: Write, *row: Any) -> None:
         """Store a row with this step."""
@@ -179,11 +178,11 @@ class Work(Step):
         return self._segments(instance_id, instance_rows.READ_SEGMENTS_BELOW, instance_id + prefix)
 
     def _segments(self, instance_id: str, query: Query, parameter: str) -> list[tuple[str, str]]:
-        rows = self.db.rows(query, parameter)
         root_id = self.instances[instance_id].root_id
-        if self.db.rows(instance_rows.READ_VERSION, root_id) != [(self.versions[root_id],)]:
+        rows = self.db.rows(query, root_id, parameter)
+        if not rows or rows[0][0] != self.versions[root_id]:
             raise Stale  # the segments are newer than the document that they would join
-        return [(id[len(instance_id) :], state) for id, state in rows]
+        return [(id[len(instance_id) :], state) for _, id, state in rows if id]
 
     def read_blob(self, root_id: str, digest: str) -> Packed:
         return self.store.blobs.get(self.db, root_id, digest)

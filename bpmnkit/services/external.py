@@ -178,7 +178,7 @@ class External:
         done: Done,
     ) -> None:
         """Queue a completion, to share a commit with others. `done` then gets its error or None, on another thread."""
-        if self._store.db is not self._store.db.pool:
+        if self._store.joined:
             raise InvalidInput("complete_soon cannot be part of your transaction; use complete")
         step = _ending(id, worker_id, partial(runtime.resume, variables=variables, local=local))
         self._completions.submit(id, step, worker_id, done)

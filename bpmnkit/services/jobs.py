@@ -23,14 +23,7 @@ from bpmnkit.persistence.tables.core import jobs, suspensions
 from bpmnkit.persistence.wait_rows import JobRow
 from bpmnkit.services.acts import Act
 from bpmnkit.services.definitions import Definitions
-from bpmnkit.services.job_search import (
-    JobFilters,
-    grouped,
-    matching,
-    read_job,
-    rows,
-    shared_fields,
-)
+from bpmnkit.services.job_search import JobFilters, grouped, matching, read_job, rows, shared_fields
 from bpmnkit.tasks.access import Who
 from bpmnkit.tasks.keeper import DEADLINE
 
@@ -93,7 +86,7 @@ class Jobs:
                 raise Conflict(f"job {id} is an external task; complete it through `engine.external`")
             if not queue.lease(transaction, [job], until):
                 raise Conflict(f"another exclusive job of instance {job.instance_id} is running")
-        if self._store.db is self._store.db.pool:  # else the caller's transaction holds the row
+        if not self._store.joined:  # else the caller's transaction holds the row
             leases.add(Held(job, None, end))
         return job
 
