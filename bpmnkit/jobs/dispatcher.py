@@ -11,13 +11,12 @@ from time import monotonic
 from bpmnkit.errors import StoreError
 from bpmnkit.jobs import inbox, logs, queue
 from bpmnkit.jobs.leases import Held, Leases
+from bpmnkit.jobs.pace import LARGEST_GROUP, Pace
 from bpmnkit.jobs.throttle import Throttle
 from bpmnkit.persistence.groups import commit_together
 from bpmnkit.persistence.store import Store
 from bpmnkit.runtime.step import Stale
 
-HORIZON_SECONDS = 0.025  # a worker holds only as many jobs as it expects to start within this time
-LARGEST_GROUP = 128  # larger ones save little more, and their objects live long enough to cause full collections
 MOST_HELD = 4096  # with those that wait for an exclusive sibling
 MOST_HOPS = 32  # after so many jobs of one chain, the next one queues again, so that a loop starves nobody
 REAP_SECONDS = 1.0
@@ -32,6 +31,7 @@ class Dispatcher:
     ) -> None:
         self.store = store
         self.leases = Leases(store.db, lease)
+        self.pace = Pace(concurrency)
         self.active = 0  # jobs that were started and are not stored yet
         self.accepting = True
         self.suspensions: frozenset[str] = frozenset()
@@ -41,13 +41,10 @@ class Dispatcher:
         self.sweeping = False  # the inbox may have more to look after
         self.rest_until = 0.0  # on the monotonic clock; a worker that has work makes no claim before it
         self._selection = selection
-        self._concurrency = concurrency
         self._start = start
         self._lanes: dict[str | None, deque[Held]] = {}  # by instance, the exclusive jobs behind the one that runs
-        self._suspect: str | None = None
+        self._suspect: str | None = None  # the one job at a time that may be what kills workers
         self._throttled: dict[str, Throttle] = {}  # by the element whose jobs ran into it
-        self._job_seconds = 1.0
-        self._moved_at = monotonic()
         self._reap_every = min(REAP_SECONDS, lease / 2)
         self._reap_at = 0.0
         self._unsettled: dict[Held, None] = {}  # finished and not stored yet, in order
@@ -69,9 +66,9 @@ class Dispatcher:
     def claim(self) -> None:
         """Take what there is room for. A claim costs a commit, so a busy worker waits until it can take many."""
         while self.accepting and self.top is not None and not self.stalled:
-            capacity = self._capacity()
+            capacity = self.pace.capacity()
             room = min(capacity - self.active, MOST_HELD - len(self.leases.held))
-            if room <= 0 or (room < capacity // 4 and self.active >= self._concurrency):
+            if room <= 0 or (room < capacity // 4 and self.active >= self.pace.concurrency):
                 return
             began = monotonic()
             if self.active and began < self.rest_until:
@@ -90,7 +87,7 @@ class Dispatcher:
             self.top = self._selection.top_priority(transaction, queues)
         self.stalled = not taken
         if not self.active:
-            self._moved_at = monotonic()
+            self.pace.restart()
         for job, row in taken:
             if job.lapses >= queue.SUSPECT_LAPSES:
                 self._suspect = job.id
@@ -98,10 +95,6 @@ class Dispatcher:
 
     def _queues(self) -> tuple[str, ...]:
         return ("", *self.store.settings.registry.topics)
-
-    def _capacity(self) -> int:
-        ahead = int(self._concurrency * HORIZON_SECONDS / self._job_seconds)
-        return self._concurrency + min(ahead, LARGEST_GROUP)
 
     def _admit(self, held: Held) -> None:
         self.leases.add(held)
@@ -121,24 +114,14 @@ class Dispatcher:
     def settle(self, finished: list[Held]) -> None:
         """Store the outcomes of jobs that have run. If the store is away, they wait for the next call."""
         self._unsettled.update(dict.fromkeys(finished))
-        if seconds := sum(held.seconds for held in finished):
-            # Quick to notice slow jobs, and needs a few groups to trust fast ones.
-            self._job_seconds = max(seconds / len(finished), self._job_seconds / 8)
-            self._moved_at = monotonic()
-        for held in [held for held in self._unsettled if held.stored]:
-            self._retire(held)
+        self.pace.note(len(finished), sum(held.seconds for held in finished))
+        self._done([held for held in self._unsettled if held.stored])
         for held in commit_together({held: held.work for held in self._unsettled if held.work}, self._commit):
             self._replay(held)
         self._give_back(list(self._unsettled))
         if len(finished) >= LARGEST_GROUP // 2 and gc.isenabled():
             finished.clear()
             gc.collect(1)  # now that few objects are young, so that it is not due in the middle of the next group
-
-    def surplus(self) -> int:
-        """How many jobs to give back, because those in front of them have turned out to be slow."""
-        if self.active > self._concurrency:
-            self._job_seconds = max(self._job_seconds, monotonic() - self._moved_at)
-        return self.active - self._concurrency - 2 * (self._capacity() - self._concurrency)
 
     def only_unsettled(self) -> bool:
         return self.active == len(self._unsettled)
@@ -159,8 +142,11 @@ class Dispatcher:
             raise
         for successor in successors:
             self._admit(successor)
+        self._done(group)
+
+    def _done(self, stored: list[Held]) -> None:
         verbose = logs.log.isEnabledFor(logging.DEBUG)
-        for held in group:
+        for held in stored:
             self._retire(held)
             if verbose and held.error is None:
                 logs.about(held.job, held.row and held.row.business_key, logging.DEBUG, "is done")
@@ -191,19 +177,23 @@ class Dispatcher:
     def _retire(self, held: Held) -> None:
         job = held.job
         del self._unsettled[held]
-        self.leases.held.pop(job.id, None)
+        self.leases.remove(held)
         self.active -= 1
         if job.id == self._suspect:
             self._suspect, self.stalled = None, False
         if self._throttled:
             self.stalled = False
-        if not job.exclusive:
-            return
-        if lane := self._lanes[job.instance_id]:
+        if job.exclusive:
+            self._free_lane(held)
+
+    def _free_lane(self, held: Held) -> None:
+        """The instance's next exclusive job starts from the row that this one left."""
+        instance_id = held.job.instance_id
+        if lane := self._lanes[instance_id]:
             following = lane.popleft()
-            following.row = held.work.saved.get(job.instance_id or "") if held.work else None
+            following.row = held.work.saved.get(instance_id or "") if held.work else None
             self.active += 1
             self._start(following)
         else:
-            del self._lanes[job.instance_id]
+            del self._lanes[instance_id]
             self.stalled = False

@@ -13,9 +13,10 @@ from bpmnkit import awaiting
 from bpmnkit.errors import StoreError
 from bpmnkit.jobs import runner, throttle
 from bpmnkit.jobs.chores import Chores
-from bpmnkit.jobs.dispatcher import HORIZON_SECONDS, Dispatcher
+from bpmnkit.jobs.dispatcher import Dispatcher
 from bpmnkit.jobs.leases import Held
 from bpmnkit.jobs.logs import log
+from bpmnkit.jobs.pace import HORIZON_SECONDS
 from bpmnkit.jobs.queue import Selection
 from bpmnkit.persistence.store import Store
 from bpmnkit.runtime.step import Stale
@@ -124,7 +125,7 @@ class Executor:
                 dispatcher.settle(finished)
                 if self._rung or monotonic() >= poll_at:
                     self._rung = False
-                    dispatcher.settle(self._take_back(dispatcher.surplus()))
+                    dispatcher.settle(self._take_back(dispatcher.pace.surplus(dispatcher.active)))
                     dispatcher.look()
                     poll_at = monotonic() + self._pause()
                 dispatcher.claim()

@@ -30,7 +30,7 @@ class Held:
         self.error: BaseException | None = None
         self.busy: Throttle | None = None  # what kept it from running
         self.lost_race = False
-        self.stored = False
+        self.stored = False  # it has committed alone
         self.seconds = 0.0
 
 
@@ -57,6 +57,11 @@ class Leases:
         if self._thread is None:
             self._thread = threading.Thread(target=self._keep, name="bpmnkit-leases", daemon=True)
             self._thread.start()
+
+    def remove(self, held: Held) -> None:
+        """Unless its lease ran out, and this worker has taken the same job again."""
+        if self.held.get(held.job.id) is held:
+            del self.held[held.job.id]
 
     def stop(self) -> None:
         self._stopping.set()

@@ -93,12 +93,11 @@ def survey(db: Database, now: int) -> Outlook:
     return look(db)
 
 
-def reap(db: Database) -> bool:
+def reap(db: Database) -> None:
     """Make the jobs whose leases have run out ready again."""
-    if not db.rows(_ANY_LAPSED):
-        return False
-    with db.transaction() as transaction:
-        return bool(transaction.rows(_REAP))
+    if db.rows(_ANY_LAPSED):
+        with db.transaction() as transaction:
+            transaction.rows(_REAP)
 
 
 def new_token() -> str:

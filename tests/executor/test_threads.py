@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from bpmnkit import Conflict, Engine, NotFound
 from bpmnkit.jobs import leases
 from bpmnkit.jobs.throttle import limited
+from bpmnkit.persistence.tables.core import jobs
 from tests.bpmn import flows, job, line, model, service, timer, user_task
 from tests.executor.support import PATIENCE, Gate, all_ended, eventually, fork
 
@@ -53,6 +54,25 @@ def test_a_worker_that_lost_its_lease_cannot_commit(engine, monkeypatch):
     eventually(engine.tasks.list)
     other.stop()
     assert engine.instances.variables(instance.id) == {"by": "live"}
+
+
+def test_a_job_that_its_worker_takes_again_keeps_its_new_lease(engine):
+    engine.deploy(model(line(job("slow"))))
+    first, second = Gate(), Gate()
+    engine.handler("slow")(lambda ctx: (second if first.calls else first)(ctx))
+    with engine.executor(lease=SHORT):
+        engine.start("main")
+        first.wait_for()
+        with engine._store.db.transaction() as transaction:  # as if its lease had run out
+            transaction.execute(jobs.update().values(status="ready", lease=None, lease_until=None))
+        taken = eventually(lambda: lease_end(engine))
+        first.open()
+        second.wait_for()
+        eventually(lambda: lease_end(engine) not in (None, taken))
+        lapses = engine._store.db.select(sa.select(jobs.c.lapses))[0][0]
+        second.open()
+        all_ended(engine)
+    assert (lapses, len(second.calls)) == (0, 1)
 
 
 def test_leases_do_not_depend_on_the_hosts_clocks(engine, url, clock):
@@ -238,6 +258,16 @@ def test_a_handler_that_exits_fails_its_job_and_not_the_worker(engine):
         engine.start_many("main", [{}] * 2)
         eventually(lambda: engine.incidents.count() == 2)
     assert {incident.error_type for incident in engine.incidents.list()} == {"SystemExit"}
+
+
+def test_the_log_has_the_jobs_that_commit_alone_too(engine, caplog):
+    engine.deploy(model(line(job("write"), job("meddle"))))
+    engine.handler("write")(lambda ctx: {"one": ctx.connection.scalar(sa.text("SELECT 1"))})
+    engine.handler("meddle")(lambda ctx: engine.instances.set_variables(ctx.instance_id, {"x": 1}))
+    engine.start("main")
+    with caplog.at_level(logging.DEBUG, "bpmnkit"):
+        engine.run_until_idle()
+    assert [record.element_id for record in caplog.records] == ["write", "meddle"]
 
 
 def test_the_log_names_the_instance_and_never_a_value(engine, caplog):
