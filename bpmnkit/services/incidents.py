@@ -14,15 +14,8 @@ from bpmnkit.persistence import listing
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import instances, jobs
 from bpmnkit.persistence.wait_rows import JobRow
-from bpmnkit.services.acts import Act, Progress
-from bpmnkit.services.job_search import (
-    IncidentFilters,
-    failed,
-    grouped,
-    read_job,
-    rows,
-    shared_fields,
-)
+from bpmnkit.services.acts import Act, Progress, check_progress
+from bpmnkit.services.job_search import IncidentFilters, failed, grouped, read_job, rows, shared_fields
 from bpmnkit.services.retries import revive, revive_all
 from bpmnkit.tasks.access import Who
 
@@ -73,6 +66,7 @@ class Incidents:
     ) -> int:  # fmt: skip
         """Retry all that match, oldest first and evenly over `spread`, and count them."""
         check_count("retries", retries, minimum=1)
+        check_progress(progress)
         act, span = Act("retry", actor, reason), span_micros("spread", spread)
         if count := revive_all(self._store, failed(self._store.db, filters), retries, span, act, progress):
             self._store.run(lambda work: act.log(work, **filters, jobs=count, retries=retries, spread=spread))

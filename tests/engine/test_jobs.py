@@ -157,6 +157,11 @@ def test_retry_after_refuses_a_delay_that_cannot_be_stored(delay):
         RetryAfter(delay)
 
 
+def test_retrying_all_checks_its_progress_function_first(memory):
+    with pytest.raises(InvalidInput, match="progress must be a function"):
+        memory.incidents.retry_all(progress=True)
+
+
 def test_lists_page_by_id(engine):
     engine.deploy(model(line(job("work"))))
     ids = [instance.id for instance in engine.start_many("main", [{}] * 5)]
