@@ -63,6 +63,9 @@ class Topic:
             raise InvalidInput("a topic needs a name")
 
 
+_Task = tuple[JobRow, Snapshot, Topic]
+
+
 def read_task(db: Database, id: str) -> tuple[JobRow, Snapshot]:
     """An external task and its instance, in one query."""
     check_key("the external task's id", id, optional=False)
@@ -87,20 +90,15 @@ def fetch(
 
 def _lock(
     store: Store, worker_id: str, topics: Sequence[Topic], limit: int, lock: timedelta
-) -> tuple[list[tuple[JobRow, Snapshot, Topic]], bool]:
+) -> tuple[list[_Task], bool]:
+    """The tasks that were locked, and whether others were parked instead."""
     work, outlook, locked = Work(store), queue.survey(store.db, store.time()), []
     wanted = [(topic, list(islice(_matching(store, topic), limit)) if topic.match else None) for topic in topics]
     with store.db.transaction() as transaction:
         work.db = transaction
-        found = {
-            job.id: (job, row, topic) for topic, ids in wanted for job, row in _ready(transaction, topic, limit, ids)
-        }
-        chosen = sorted(found.values(), key=lambda item: (-item[0].priority, item[0].due_at, item[0].id))[:limit]
+        chosen = _most_urgent(transaction, wanted, limit)
         for job, row, topic in chosen:
-            if row.suspended:
-                work.versions[row.root_id] = row.version
-                suspension.park(work, job)
-            elif not (outlook.suspensions and suspension.park_by_rule(work, job, outlook.suspensions)):
+            if not _parked(work, job, row, outlook.suspensions):
                 due_at = work.at + span_micros("lock", topic.lock or lock)
                 work.add(LOCK_TASK, job.id, job.lease, worker_id, due_at)
                 job.status, job.lease, job.due_at = "scheduled", worker_id, due_at
@@ -109,6 +107,19 @@ def _lock(
             work.seal()
             transaction.apply(merge([work]))
     return locked, len(locked) < len(chosen)
+
+
+def _most_urgent(db: Database, wanted: list[tuple[Topic, list[str] | None]], limit: int) -> list[_Task]:
+    found = {job.id: (job, row, topic) for topic, ids in wanted for job, row in _ready(db, topic, limit, ids)}
+    return sorted(found.values(), key=lambda task: (-task[0].priority, task[0].due_at, task[0].id))[:limit]
+
+
+def _parked(work: Work, job: JobRow, row: Snapshot, suspensions: frozenset[str]) -> bool:
+    if not row.suspended:
+        return bool(suspensions) and suspension.park_by_rule(work, job, suspensions)
+    work.versions[row.root_id] = row.version  # so that this loses to a resume
+    suspension.park(work, job)
+    return True
 
 
 def _matching(store: Store, topic: Topic) -> Iterator[str]:
