@@ -6,7 +6,8 @@ from concurrent.futures import Future
 import pytest
 import sqlalchemy as sa
 
-from bpmnkit import Conflict, ExecutionError, InvalidInput, NotFound
+from bpmnkit import Conflict, ExecutionError, InvalidInput, NotFound, StoreError
+from bpmnkit.runtime.step import Stale
 from bpmnkit.services import step_queue
 from tests.bpmn import line, model, service
 
@@ -73,6 +74,21 @@ def test_each_has_its_own_outcome_and_no_handler_runs_twice(engine, gate, one_ru
     assert errors(outcomes) == [NotFound, None, ExecutionError, None, None, NotFound, Conflict]
     assert sorted(gate.calls) == ["a", "b", "fail", "wait", "write"]
     assert engine.instances.count(status="completed") == 3
+
+
+def test_an_outage_fails_only_those_that_are_not_stored_yet(engine, gate, one_runner, monkeypatch):
+    tasks, commit, faults = locked(engine, "wait", "a", "b", "c"), engine._store.commit, [Stale(), None, StoreError()]
+
+    def faulty(works):
+        if fault := faults.pop(0):
+            raise fault
+        commit(works)
+
+    monkeypatch.setattr(engine._store, "commit", faulty)
+    outcomes = [submit(engine, task) for task in tasks]
+    gate.set()
+    assert errors(outcomes) == [None, None, StoreError, StoreError]
+    assert engine.instances.count(status="completed") == 2
 
 
 def test_a_slow_handler_holds_up_neither_earlier_nor_later_ones(engine, gate):
