@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from typing import Any
+from typing import Any, get_args, get_origin
 from urllib.parse import quote
 
 import msgspec
@@ -10,7 +10,7 @@ from fastapi import Body, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
-from starlette.datastructures import UploadFile
+from starlette.datastructures import QueryParams, UploadFile
 
 from bpmnkit import InvalidInput, awaiting
 from bpmnkit.server import auth
@@ -38,10 +38,11 @@ class Route(APIRoute):
     admit: Admit = staticmethod(auth.caller)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, takes_query = super().get_route_handler(), bool(self.dependant.query_params)
+        handle = super().get_route_handler()
+        query: Any = next((parameter.field_info.annotation for parameter in self.dependant.query_params), None)
 
         async def guarded(request: Request) -> Response:
-            await enter(request, self.admit, takes_query)
+            await enter(request, self.admit, query)
             return await handle(request)
 
         return guarded
@@ -51,11 +52,25 @@ class OperatorRoute(Route):
     admit = staticmethod(auth.operator)
 
 
-async def enter(request: Request, admit: Admit, takes_query: bool) -> None:
+async def enter(request: Request, admit: Admit, query: type[Given] | None = None) -> None:
     await admit(request)
-    if request.scope["query_string"] and not takes_query:
-        raise unsupported("query", *request.query_params)
+    if request.scope["query_string"]:
+        _check_query(request.query_params, query)
     awaiting.home.set(asyncio.get_running_loop())  # async handlers run beside the host's own code
+
+
+def _check_query(given: QueryParams, query: type[Given] | None) -> None:
+    """FastAPI would pass over a query that the route has no use for, and over all values of a parameter but one."""
+    if query is None:
+        raise unsupported("query", *given)
+    for name, value in given.multi_items():
+        if value != given[name] and not _takes_several(query, name):
+            raise InvalidInput(f"{name}: give it only once")
+
+
+def _takes_several(query: type[Given], name: str) -> bool:
+    kind = query.model_fields[name].annotation if name in query.model_fields else None
+    return list in map(get_origin, (kind, *get_args(kind)))
 
 
 def unsupported(place: str, *names: str) -> RequestValidationError:

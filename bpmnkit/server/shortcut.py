@@ -36,7 +36,7 @@ class Shortcut:
 
 async def _answer(request: Request, endpoint: Endpoint, model: type[Given], parameters: dict[str, str]) -> Response:
     try:
-        await enter(request, auth.operator, takes_query=False)
+        await enter(request, auth.operator)
         return await endpoint(request=request, body=_parse(model, await request.body()), **parameters)
     except problems.EXPECTED as error:
         return await problems.respond(request, error)

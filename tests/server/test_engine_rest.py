@@ -195,6 +195,7 @@ def test_counts_follow_their_filters(stored_api):
         "external-task/count?notLocked=true&withRetriesLeft=true&active=true": 1, "external-task/count?locked=false": 3,
         "external-task/count?workerId=other": 1, "external-task/count?suspended=true": 0,
         "job/count?withRetriesLeft=true&active=true": 2, "job/count?withException=true": 0,
+        "external-task/count?maxResults=1": 3, "job/count?firstResult=1": 2, "process-definition/count?maxResults=0": 2,
         "process-definition/count": 2, "process-definition/count?key=main": 1, "process-definition/count?name=x": 0,
     }  # fmt: skip
     assert {query: api.get(f"/engine-rest/{query}").json()["count"] for query in counts} == counts

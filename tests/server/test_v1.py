@@ -126,3 +126,20 @@ def test_an_async_handler_runs_on_the_servers_loop(api):
     api.engine.deploy(model(line(service("note"))))
     instance = api.post("/v1/instances", json={"process": "main"}).json()
     assert api.engine.instances.variables(instance["id"]) == {"loop": api.get("/loop").json()}
+
+
+def test_a_second_value_is_refused_unless_the_parameter_takes_several(api):
+    api.engine.deploy(PAID, model(line(user_task("t")), id="other"))
+    api.engine.start("other")
+    assert api.get("/v1/instances?process=other&process=main").json()["detail"] == "process: give it only once"
+    assert api.get("/engine-rest/process-instance?businessKey=a&businessKey=b").status_code == 400
+    for query in ("process=other&process=other", "status=pending&status=claimed", "type=t&type=u&page=1"):
+        assert len(api.get(f"/v1/tasks?{query}").json()["data"]) == 1, query
+
+
+def test_the_plus_of_an_offset_needs_no_escape(api):
+    api.engine.deploy(PAID)
+    local = api.engine.start("main").started_at.replace(tzinfo=None).isoformat()
+    assert len(api.get(f"/v1/instances?started_after={local}+02:00").json()["data"]) == 1
+    assert api.get(f"/v1/instances?started_before={local}+02:00").json()["data"] == []
+    assert api.get("/v1/tasks?due_after=2030-01-01T00:00+02:00").status_code == 200

@@ -109,7 +109,7 @@ def list_definitions(engine: TheEngine, query: Annotated[DefinitionQuery, Query(
 
 @router.get("/process-definition/count")
 def count_definitions(engine: TheEngine, query: Annotated[DefinitionQuery, Query()]) -> Response:
-    return reply({"count": len(query.run(engine))})
+    return reply({"count": len(query.unpaged().run(engine))})
 
 
 @router.get("/process-definition/{id}")

@@ -60,7 +60,7 @@ def list_tasks(engine: TheEngine, query: Annotated[TaskQuery, Query()]) -> Respo
 
 @router.get("/count")
 def count_tasks(engine: TheEngine, query: Annotated[TaskQuery, Query()]) -> Response:
-    return reply({"count": len(query.run(engine))})
+    return reply({"count": len(query.unpaged().run(engine))})
 
 
 @router.get("/{id}")

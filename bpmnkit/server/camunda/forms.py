@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
@@ -50,6 +50,10 @@ class Listing(Parameters):
     sort_by: str | None = None
     sort_order: Literal["asc", "desc"] = "asc"
     without_tenant_id: bool = False  # nothing has a tenant
+
+    def unpaged(self) -> Self:
+        """For a count, which is of all pages."""
+        return self.model_copy(update={"first_result": 0, "max_results": None})
 
     def select(
         self, find: Callable[..., Sequence[T]], orders: Mapping[str, str], **tests: Callable[[T], bool]

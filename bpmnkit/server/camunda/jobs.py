@@ -62,7 +62,7 @@ def list_jobs(engine: TheEngine, query: Annotated[JobQuery, Query()]) -> Respons
 
 @router.get("/count")
 def count_jobs(engine: TheEngine, query: Annotated[JobQuery, Query()]) -> Response:
-    return reply({"count": len(query.run(engine))})
+    return reply({"count": len(query.unpaged().run(engine))})
 
 
 @router.get("/{id}")

@@ -1,11 +1,12 @@
 """What the routes of /v1 share."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from fastapi import Depends, Header, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
 from bpmnkit import InvalidInput
 from bpmnkit.server.routing import Given, reply
@@ -18,6 +19,14 @@ Count = Annotated[int, Field(ge=1, lt=2**31)]
 Span = Annotated[timedelta, Field(description="Seconds, or an ISO 8601 duration.")]
 Variables = dict[str, Any]
 IdempotencyKey = Annotated[str | None, Header(min_length=1, max_length=255)]
+
+
+def _with_plus(text: str) -> str:
+    """In a query, the + of an offset arrives as a space unless it was escaped."""
+    return re.sub(r"(:\d\d(?:\.\d+)?) (\d\d:?\d\d)$", r"\1+\2", text)
+
+
+QueryTime = Annotated[AwareDatetime, BeforeValidator(_with_plus)]
 
 
 async def _refuse_key(request: Request) -> None:

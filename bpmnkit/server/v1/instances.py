@@ -3,14 +3,25 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from bpmnkit import Forbidden
 from bpmnkit.records import HistoryEvent, Instance, Migration, Operation, Wait
 from bpmnkit.server.auth import AnyCaller
 from bpmnkit.server.routing import Given, OperatorRoute, Route, optional, reply
 from bpmnkit.server.site import TheEngine
-from bpmnkit.server.v1.common import UNREPEATABLE, Count, Data, IdempotencyKey, Page, Paging, Variables, Why, page
+from bpmnkit.server.v1.common import (
+    UNREPEATABLE,
+    Count,
+    Data,
+    IdempotencyKey,
+    Page,
+    Paging,
+    QueryTime,
+    Variables,
+    Why,
+    page,
+)
 
 router = APIRouter(route_class=OperatorRoute, tags=["Instances"])
 for_users = APIRouter(route_class=Route, tags=["Instances"])
@@ -35,10 +46,10 @@ class InstanceQuery(Paging):
     suspended: bool | None = None
     element_id: str | None = Field(default=None, description="A token is there now.")
     incident: bool | None = None
-    started_after: AwareDatetime | None = None
-    started_before: AwareDatetime | None = None
-    ended_after: AwareDatetime | None = None
-    ended_before: AwareDatetime | None = None
+    started_after: QueryTime | None = None
+    started_before: QueryTime | None = None
+    ended_after: QueryTime | None = None
+    ended_before: QueryTime | None = None
 
 
 class HistoryQuery(Paging):

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from bpmnkit import Actor, Engine
 from bpmnkit.server.auth import AnyCaller
 from bpmnkit.server.routing import Given, Route, reply
 from bpmnkit.server.site import TheEngine
-from bpmnkit.server.v1.common import Data, PageSize
+from bpmnkit.server.v1.common import Data, PageSize, QueryTime
 from bpmnkit.server.v1.task_views import TaskPage, TaskView, WorkPage, view, work_item
 from bpmnkit.tasks.records import AuditRecord, Comment, Form, Task
 from bpmnkit.tasks.state import SlaStatus
@@ -32,8 +32,8 @@ class TaskQuery(Given):
     process: str | None = None
     type: list[str] | None = None
     sla_status: list[SlaStatus] | None = None
-    due_after: AwareDatetime | None = None
-    due_before: AwareDatetime | None = None
+    due_after: QueryTime | None = None
+    due_before: QueryTime | None = None
     order: Order = "newest"
     page: int = Field(default=1, ge=1, le=1_000_000)
     page_size: PageSize = 50
