@@ -7,9 +7,11 @@ from bpmnkit.errors import (
     BpmnError,
     BpmnkitError,
     Conflict,
+    ContractBreach,
     DoNotRetry,
     ExecutionError,
     Forbidden,
+    HandlerTimeout,
     InvalidInput,
     InvalidSubmission,
     MissingHandler,
@@ -23,11 +25,9 @@ from bpmnkit.limits import Limits
 
 if TYPE_CHECKING:
     from bpmnkit.actor import Actor
-    from bpmnkit.awaiting import HandlerTimeout
     from bpmnkit.engine import Engine
     from bpmnkit.jobs.outbox import OutboxMessage
     from bpmnkit.jobs.topics import Topic
-    from bpmnkit.runtime.calls import ContractBreach
     from bpmnkit.runtime.context import Context
     from bpmnkit.services.inbox import InboxMessage
 
@@ -61,9 +61,7 @@ __all__ = [
 _LAZY = {
     "Actor": "bpmnkit.actor",
     "Context": "bpmnkit.runtime.context",
-    "ContractBreach": "bpmnkit.runtime.calls",
     "Engine": "bpmnkit.engine",
-    "HandlerTimeout": "bpmnkit.awaiting",
     "InboxMessage": "bpmnkit.services.inbox",
     "OutboxMessage": "bpmnkit.jobs.outbox",
     "Topic": "bpmnkit.jobs.topics",

@@ -15,7 +15,7 @@ from time import monotonic
 from types import CoroutineType
 from typing import Any, TypeVar
 
-from bpmnkit.errors import ExecutionError
+from bpmnkit.errors import ExecutionError, HandlerTimeout
 
 T = TypeVar("T")
 
@@ -26,10 +26,6 @@ depth: ContextVar[int] = ContextVar("depth", default=0)
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
-
-
-class HandlerTimeout(TimeoutError):
-    """A handler or relay took longer than its `timeout`."""
 
 
 class Visit:
@@ -63,7 +59,7 @@ class Visit:
         answer: Future[T] = Future()
         with self._asking:
             self.check()
-            self._errands.put(partial(_fulfil, answer, lambda: self.check() or errand()))  # type: ignore[func-returns-value]
+            self._errands.put(partial(fulfil, answer, lambda: self.check() or errand()))  # type: ignore[func-returns-value]
         return answer
 
     def check(self) -> None:
@@ -112,12 +108,12 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
 
 def on_thread(function: Callable[[], T]) -> Future[T]:
     outcome: Future[T] = Future()
-    arguments = (_fulfil, outcome, function)
+    arguments = (fulfil, outcome, function)
     threading.Thread(target=copy_context().run, args=arguments, name="bpmnkit-call", daemon=True).start()
     return outcome
 
 
-def _fulfil(outcome: Future[T], function: Callable[[], T]) -> None:
+def fulfil(outcome: Future[T], function: Callable[[], T]) -> None:
     if outcome.set_running_or_notify_cancel():
         try:
             outcome.set_result(function())

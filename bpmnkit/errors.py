@@ -1,4 +1,4 @@
-"""What bpmnkit raises, and the one exception that handlers raise to it."""
+"""What bpmnkit raises, and what handlers raise or fail with."""
 
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
@@ -105,3 +105,11 @@ class RetryAfter(Exception):
         span_micros("RetryAfter's delay", delay)
         super().__init__(message or f"retry after {delay}")
         self.delay = delay
+
+
+class ContractBreach(DoNotRetry):
+    """A handler's inputs or outputs do not fit its models. No error event catches this, and no retry follows."""
+
+
+class HandlerTimeout(TimeoutError):
+    """A handler or relay took longer than its `timeout`."""

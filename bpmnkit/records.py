@@ -92,7 +92,7 @@ class Instance(Record):
 
     def _repr_svg_(self) -> str | None:
         """In Jupyter, an instance shows as its diagram, with its path and its tokens."""
-        return import_module("bpmnkit.diagram.notebook").draw_record(self)  # type: ignore[no-any-return]
+        return import_module("bpmnkit.diagram.instances").draw_record(self)  # type: ignore[no-any-return]
 
 
 class Wait(Record):

@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic import AliasChoices, AliasPath, BaseModel, ValidationError
 
-from bpmnkit.errors import InvalidInput
-from bpmnkit.runtime.calls import ContractBreach
+from bpmnkit.errors import ContractBreach, InvalidInput
 from bpmnkit.runtime.context import Context
 from bpmnkit.runtime.handlers import as_variables
 from bpmnkit.runtime.registry import HandlerFunction

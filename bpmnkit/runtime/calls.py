@@ -7,7 +7,7 @@ from itertools import takewhile
 from types import CoroutineType
 from typing import TYPE_CHECKING, Any, cast
 
-from bpmnkit.errors import DoNotRetry
+from bpmnkit.errors import ContractBreach
 from bpmnkit.runtime.context import Context
 from bpmnkit.runtime.registry import HandlerFunction
 from bpmnkit.runtime.run import failure
@@ -19,10 +19,6 @@ if TYPE_CHECKING:
     from bpmnkit.persistence.work import Work
 
 MANY_CALLS = 100  # from one place in one step; later ones are kept in brief
-
-
-class ContractBreach(DoNotRetry):
-    """A handler's inputs or outputs do not fit its models. No error event catches this, and no retry follows."""
 
 
 def call(function: HandlerFunction, ctx: Context) -> None:
