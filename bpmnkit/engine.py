@@ -81,7 +81,7 @@ class Engine(Bindings):
         self._watcher = Watcher(store)
         self._desk = wiring.install(store)
         self._serve(store)
-        self._executors: list[executor.Executor] = []
+        self._executors: WeakSet[executor.Executor] = WeakSet()  # its threads keep one that runs
         OPEN.add(self)
 
     def _serve(self, store: Store) -> None:
@@ -129,8 +129,8 @@ class Engine(Bindings):
     def close(self) -> None:
         """Stop this engine's executors and close its connections."""
         OPEN.discard(self)
-        while self._executors:
-            self._executors.pop().stop()
+        for running in list(self._executors):
+            running.stop()
         self._store.db.pool.close()
 
     def __enter__(self) -> Self:
@@ -292,14 +292,15 @@ class Engine(Bindings):
         """Run jobs in the background, in `with` or `async with`. A dead worker's jobs stay locked for `lease`."""
         check_count("concurrency", concurrency, minimum=1, maximum=10_000)
         selection = Selection(processes, priorities)
-        self._executors.append(executor.Executor(self._own_store(), selection, concurrency, lease_seconds(lease)))
+        made = executor.Executor(self._own_store(), selection, concurrency, lease_seconds(lease))
+        self._executors.add(made)
         for process in selection.processes or ():
             if not self.definitions.list(process=process, limit=1):
                 log.warning("this executor takes the jobs of %r, which is not deployed yet", process)
-        return self._executors[-1]
+        return made
 
     def _own_store(self) -> Store:
-        if self._store.db is not self._store.db.pool:
+        if self._store.joined:
             raise InvalidInput("jobs run after the commit, so run them on the engine itself and not `within`")
         if self._registry.handlers:
             flags.ensure(self._store.db, flags.APPLICATION)

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 from msgspec import json
 
 from bpmnkit.errors import Conflict, NotFound
+from bpmnkit.expressions.errors import closest
 from bpmnkit.limits import Limits
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.sql import Query, param
@@ -70,7 +71,5 @@ class Catalog:
 
 
 def _suggestion(db: Database, process: str) -> str:
-    from difflib import get_close_matches
-
     known = [name for (name,) in db.select(sa.select(_d.process).distinct()) if name != process]
-    return "".join(f"; did you mean {name!r}?" for name in get_close_matches(str(process), known, n=1))
+    return f"; did you mean {close!r}?" if (close := closest(str(process), known)) else ""

@@ -29,7 +29,7 @@ from bpmnkit.tasks.access import Who
 class History:
     def __init__(self, store: Store) -> None:
         self._store = store
-        if store.db is store.db.pool:  # and not a view into a caller's transaction
+        if not store.joined:
             store.chores.append(retention.Sweeper(store))
 
     def list(
