@@ -14,7 +14,7 @@ from bpmnkit import awaiting
 T = TypeVar("T")
 
 THREADS = 64
-_IMMEDIATE = frozenset({"complete_soon", "executor", "now", "watch"})  # there is nothing to wait for
+_IMMEDIATE = frozenset({"complete_soon", "executor", "fetch_soon", "now", "watch"})  # there is nothing to wait for
 
 
 class Awaiting:
@@ -49,7 +49,7 @@ class Awaiting:
 
 class AwaitingEngine(Awaiting):
     def __init__(self, engine: Any) -> None:
-        super().__init__(lambda: engine, partial(_run, joined=engine._store.db is not engine._store.db.pool), engine)
+        super().__init__(lambda: engine, partial(_run, joined=engine._store.joined), engine)
 
     def within(self, transaction: Any) -> Awaiting:
         engine = self._shape

@@ -7,6 +7,7 @@ name, so that it is offered again by the same means as any job that falls due.
 import builtins
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from datetime import timedelta
 from functools import partial
@@ -15,7 +16,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bpmnkit import records, runtime
+from bpmnkit import awaiting, records, runtime
 from bpmnkit.checks import check_count, check_key, span_micros
 from bpmnkit.clock import to_datetime
 from bpmnkit.errors import BpmnError, Conflict, InvalidInput
@@ -45,7 +46,7 @@ class External:
     def __init__(self, store: Store, watcher: Watcher) -> None:
         self._store = store
         self._watcher = watcher
-        self._completions = StepQueue(store)
+        self._queue = StepQueue(store)
 
     def list(
         self,
@@ -83,6 +84,15 @@ class External:
             with self.watch([topic.name for topic in wanted], arrived.set):
                 arrived.wait(deadline - monotonic())
         return found
+
+    def fetch_soon(
+        self, worker_id: str, topics: str | Topic | Iterable[str | Topic], *, limit: int = 1, lock: timedelta = LOCK
+    ) -> Future[builtins.list[records.ExternalTask]]:
+        """`fetch_and_lock` on another thread. SQLite has one writer, so there it is that of the completions."""
+        if self._store.db is not self._store.db.pool:
+            raise InvalidInput("fetch_soon cannot be part of your transaction; use fetch_and_lock")
+        elsewhere = self._queue.call if self._store.db.pool.is_sqlite else awaiting.on_thread
+        return elsewhere(partial(self.fetch_and_lock, worker_id, topics, limit=limit, lock=lock))
 
     def watch(self, topics: Collection[str], callback: Callable[[], object]) -> AbstractContextManager[None]:
         """Call back once, from another thread, when one of the topics may have work. All watchers share one query."""
@@ -181,7 +191,7 @@ class External:
         if self._store.joined:
             raise InvalidInput("complete_soon cannot be part of your transaction; use complete")
         step = _ending(id, worker_id, partial(runtime.resume, variables=variables, local=local))
-        self._completions.submit(id, step, worker_id, done)
+        self._queue.submit(id, step, worker_id, done)
 
     def raise_error(
         self,

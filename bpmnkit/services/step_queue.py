@@ -9,9 +9,13 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextvars import copy_context
+from functools import partial
 from time import monotonic, sleep
+from typing import TypeVar
 
+from bpmnkit.awaiting import fulfil
 from bpmnkit.persistence.groups import commit_together
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.work import Work
@@ -26,6 +30,8 @@ IDLE_SECONDS = 1.0
 MOST_THREADS = 64
 
 Done = Callable[[BaseException | None], object]
+Turn = Callable[[], None]
+T = TypeVar("T")
 
 
 class _Step:
@@ -52,18 +58,27 @@ class StepQueue:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._changed = threading.Condition(threading.Lock())
-        self._waiting: deque[_Step] = deque()
+        self._waiting: deque[_Step | Turn] = deque()
         self._ready: dict[str, _Step] = {}  # by key
         self._runner: threading.Thread | None = None
         self._lookout: threading.Thread | None = None
-        self._running: _Step | list[_Step] | None = None
+        self._running: Turn | None = None
         self._threads = 0
         self._slow = False  # the last step waited for a handler, so the next gets a thread to itself at once
 
     def submit(self, key: str, action: Callable[[Work], object], user: str | None, done: Done) -> None:
         """`key` is what the step holds. `done` gets its error or None, on another thread, after the commit."""
+        self._add(_Step(key, action, user, done))
+
+    def call(self, function: Callable[[], T]) -> Future[T]:
+        """Between the steps, do something that commits by itself."""
+        outcome: Future[T] = Future()
+        self._add(partial(copy_context().run, fulfil, outcome, function))
+        return outcome
+
+    def _add(self, item: _Step | Turn) -> None:
         with self._changed:
-            self._waiting.append(_Step(key, action, user, done))
+            self._waiting.append(item)
             if self._runner is None or not self._runner.is_alive():  # the latter after a fork
                 self._start_runner()
                 self._lookout = threading.Thread(target=self._look_out, name="bpmnkit-lookout", daemon=True)
@@ -91,11 +106,11 @@ class StepQueue:
                 seen = self._running
 
     def _run(self) -> None:
-        while (turn := self._next()) is not None:
-            self._commit(turn) if isinstance(turn, list) else turn.context.run(self._prepare, turn)
+        while turn := self._next():
+            turn()
 
-    def _next(self) -> _Step | list[_Step] | None:
-        """A step to prepare, a group to commit, or None if this thread is no longer needed."""
+    def _next(self) -> Turn | None:
+        """None if this thread is no longer needed."""
         with self._changed:
             if self._runner is threading.current_thread():
                 self._running = None
@@ -108,13 +123,17 @@ class StepQueue:
             self._threads -= 1
             return None
 
-    def _take(self) -> _Step | list[_Step]:
-        step, ready = self._waiting[0] if self._waiting else None, self._ready
-        # A replay must see what is ready, and so must a repeat, or the handlers behind it would run twice.
-        if step is None or (ready and (len(ready) >= GROUP or step.work or step.key in ready)):
-            self._ready = {}
-            return list(ready.values())
-        return self._waiting.popleft()
+    def _take(self) -> Turn:
+        if self._ready and not self._group_can_grow():
+            group, self._ready = list(self._ready.values()), {}
+            return partial(self._commit, group)
+        item = self._waiting.popleft()
+        return partial(item.context.run, self._prepare, item) if isinstance(item, _Step) else item
+
+    def _group_can_grow(self) -> bool:
+        """A replay must see what is ready, and so must a repeat, or the handlers behind it would run twice."""
+        step = self._waiting[0] if self._waiting else None
+        return isinstance(step, _Step) and len(self._ready) < GROUP and not step.work and step.key not in self._ready
 
     def _prepare(self, step: _Step) -> None:
         try:

@@ -1,4 +1,4 @@
-"""`external.complete_soon`: completions that share commits."""
+"""`external.complete_soon` and `fetch_soon`: completions that share commits, and fetches between them."""
 
 import threading
 from concurrent.futures import Future
@@ -108,6 +108,23 @@ def test_handlers_that_have_proved_slow_run_side_by_side(engine, gate, monkeypat
     assert errors([submit(engine, task) for task in others]) == [None] * 3
 
 
+def test_fetches_share_out_the_tasks_while_a_handler_lingers(engine, gate):
+    slow = submit(engine, *locked(engine, "wait"))
+    assert gate.reached.wait(20)
+    started = engine.start_many("main", [{"plan": "a"}] * 6)
+    fetches = [engine.external.fetch_soon(f"w{n}", "ship", limit=2) for n in range(4)]
+    assert sorted(task.instance_id for fetch in fetches for task in fetch.result(20)) == [one.id for one in started]
+    assert isinstance(engine.external.fetch_soon("w", "ship", limit=-1).exception(20), InvalidInput)
+    assert not slow.done()
+
+
+def test_a_slow_fetch_holds_up_no_completion(engine, gate, monkeypatch):
+    first, second = locked(engine, "a", "b")
+    monkeypatch.setattr(engine.external, "fetch_and_lock", lambda *_, **__: gate.wait(20))
+    before, fetch, after = submit(engine, first), engine.external.fetch_soon("w", "ship"), submit(engine, second)
+    assert (errors([before, after]), fetch.done()) == ([None, None], False)
+
+
 def test_siblings_all_complete_and_join_once(engine, gate):
     loop = "<multiInstanceLoopCharacteristics><loopCardinality>20</loopCardinality></multiInstanceLoopCharacteristics>"
     assert errors([submit(engine, task) for task in locked(engine, "a", "b", loop=loop)]) == [None] * 40
@@ -118,3 +135,5 @@ def test_it_cannot_join_a_callers_transaction(engine):
     (task,) = locked(engine, "a")
     with engine._store.db.pool.engine.begin() as connection, pytest.raises(InvalidInput):
         submit(engine.within(connection), task)
+    with engine._store.db.pool.engine.begin() as connection, pytest.raises(InvalidInput):
+        engine.within(connection).external.fetch_soon("w", "ship")

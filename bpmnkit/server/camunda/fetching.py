@@ -1,11 +1,10 @@
 """/external-task/fetchAndLock"""
 
-from functools import partial
+from asyncio import Future, wrap_future
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
-from starlette.concurrency import run_in_threadpool
 
 from bpmnkit import InvalidInput, Topic
 from bpmnkit.records import ExternalTask
@@ -74,8 +73,11 @@ async def fetch_and_lock(request: Request, body: Fetch) -> Response:
     if body.sorting and not body.use_priority:
         raise InvalidInput("sorting needs usePriority: tasks come by priority first, and then by age")
     external, topics = site_of(request).engine.external, [wish.topic() for wish in body.topics]
-    fetch = partial(external.fetch_and_lock, body.worker_id, topics, limit=min(body.max_tasks, MOST_FETCHED))
-    found = await run_in_threadpool(fetch)
+
+    def fetch() -> Future[list[ExternalTask]]:
+        return wrap_future(external.fetch_soon(body.worker_id, topics, limit=min(body.max_tasks, MOST_FETCHED)))
+
+    found = await fetch()
     if not found and body.async_response_timeout and body.max_tasks:
         found = await wait_for_tasks(request, topics, body.async_response_timeout / 1000, fetch)
     wishes = {wish.topic_name: wish for wish in body.topics}

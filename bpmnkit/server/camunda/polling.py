@@ -1,6 +1,6 @@
 """Long polls. Those that ask for the same stand in a line, and only the first of them watches and fetches."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic
 
@@ -14,7 +14,7 @@ from bpmnkit.server.waiting import Vigil
 
 LONGEST_PAUSE_SECONDS = 1.0
 
-Fetch = Callable[[], list[ExternalTask]]
+Fetch = Callable[[], Awaitable[list[ExternalTask]]]
 
 
 async def wait_for_tasks(request: Request, topics: Sequence[Topic], seconds: float, fetch: Fetch) -> list[ExternalTask]:
@@ -50,7 +50,7 @@ async def _watch(
 ) -> list[ExternalTask]:
     """A topic may keep work that the filters pass over, so each fetch in vain lengthens the pause before the next."""
     names, pause = [topic.name for topic in topics], 0.02
-    while not (found := await run_in_threadpool(fetch)):
+    while not (found := await fetch()):
         if not await _sleep(vigil, deadline, pause):
             break
         with site.engine.external.watch(names, vigil.wake):
