@@ -119,10 +119,12 @@ class PostgresLink(Link):
         self._cursor: Any = None
         self._prepared: Prepared | None = None  # where no pooler stands between, so that the session's state lasts
         if connection.dialect.driver == "psycopg" and not connection.dialect.is_async:
-            from psycopg import RawCursor
+            from psycopg import Cursor, RawCursor
+            from psycopg.rows import tuple_row
 
             driver: Any = connection.connection.dbapi_connection
-            self._cursor = RawCursor(driver)
+            if own or driver.cursor_factory is Cursor:  # another may be there to keep statements unprepared
+                self._cursor = RawCursor(driver, row_factory=tuple_row)
             if own:
                 self._set_up_session(driver)
 
@@ -136,7 +138,7 @@ class PostgresLink(Link):
             driver.prepare_threshold, driver.prepared_max = 2, 500
 
     def _execute(self, sql: str, parameters: Sequence[Any]) -> Any:
-        if self._cursor is not None:
+        if self._cursor is not None and (self._own or not self._cursor.connection.closed):  # SQLAlchemy may reconnect
             return self._execute_directly(sql, parameters)
         if self.connection.dialect.paramstyle == "numeric_dollar":  # asyncpg
             return self.connection.exec_driver_sql(sql, tuple(parameters))

@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
+from psycopg import ClientCursor
+from psycopg.rows import namedtuple_row
 from sqlalchemy.orm import Session
 
 from bpmnkit import Engine, ExecutionError, InvalidInput, StoreError
@@ -229,3 +231,36 @@ def test_a_connection_that_dies_within_is_not_used_again(engine, database):
         with database.begin() as connection:
             engine.within(connection).start("main")
     assert engine.instances.count() == 2
+
+
+@pytest.mark.parametrize("url", ["postgresql"], indirect=True)
+def test_a_view_follows_its_connection_when_that_reconnects(engine, database):
+    engine.deploy(model(line()))
+    with database.connect() as connection:
+        joined = engine.within(connection)
+        connection.invalidate()
+        with connection.begin():
+            joined.start("main")
+    assert engine.instances.count() == 1
+
+
+@pytest.mark.parametrize("url", ["postgresql"], indirect=True)
+def test_nothing_is_prepared_on_a_connection_whose_cursors_avoid_that_for_a_pooler(engine, database):
+    engine.deploy(model(line()))
+    sa.event.listen(database, "checkout", lambda driver, *_: setattr(driver, "cursor_factory", ClientCursor))
+    with database.begin() as connection:
+        for _ in range(10):
+            engine.within(connection).start("main")
+        assert connection.scalar(sa.text("SELECT count(*) FROM pg_prepared_statements")) == 0
+    assert engine.instances.count() == 10
+
+
+@pytest.mark.parametrize("url", ["postgresql"], indirect=True)
+def test_the_applications_row_factory_does_not_shape_our_rows(engine, database):
+    engine.deploy(model(line(user_task("review"))))
+    instance = engine.start("main")
+    (task,) = engine.tasks.list()
+    sa.event.listen(database, "checkout", lambda driver, *_: setattr(driver, "row_factory", namedtuple_row))
+    with database.begin() as connection:
+        engine.within(connection).tasks.complete(task.id)
+    assert status(engine, instance) == "completed"
