@@ -7,12 +7,13 @@ import sqlalchemy as sa
 
 from bpmnkit import records
 from bpmnkit.checks import check_key, listed
-from bpmnkit.errors import InvalidInput
+from bpmnkit.errors import InvalidInput, NotFound
 from bpmnkit.persistence.outbox_rows import key_of
 from bpmnkit.persistence.sql import Insert, Query, param
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import starts
 from bpmnkit.persistence.work import Work
+from bpmnkit.runtime.step import Stale
 from bpmnkit.services.instance_records import record_of_row
 from bpmnkit.services.instances import Instances
 
@@ -45,7 +46,10 @@ def _started(
     store: Store, id: str, definition_id: str | None, status: str | None, started_at: int | None, ended_at: int | None
 ) -> records.Instance:
     if definition_id is None:
-        return Instances(store).get(id)
+        try:
+            return Instances(store).get(id)
+        except NotFound:
+            raise Stale from None  # it was purged just now, and the key's row tells the rest
     return record_of_row(store, id, definition_id, None, status, False, None, id, None, started_at, ended_at)
 
 

@@ -97,6 +97,20 @@ def test_a_repeat_is_recognised_for_thirty_days_however_soon_its_instance_goes(e
     assert contents(engine).keys() - DEFINITIONS <= {"operations", "subscriptions"}  # the start event waits on
 
 
+def test_a_repeated_start_is_answered_while_its_instance_is_being_purged(engine, monkeypatch):
+    engine.deploy(model(line(), attributes=keep(0)))
+    first, rows = engine.start("main", idempotency_key="k"), engine._store.db.rows
+
+    def then_purge(*query):
+        found = rows(*query)
+        monkeypatch.undo()
+        assert engine.history.purge() == 1
+        return found
+
+    monkeypatch.setattr(engine._store.db, "rows", then_purge)
+    assert (engine.start("main", idempotency_key="k"), engine.instances.count()) == (first, 0)
+
+
 def test_dead_letters_have_a_retention_of_their_own(engine, clock):
     engine.publish("Paid", variables={"sum": 7}, ttl=DAY)
     clock.advance(2 * DAY)
