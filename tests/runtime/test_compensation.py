@@ -7,9 +7,11 @@ from tests.runtime.support import (
     TERMINATE,
     boundary,
     compensated_by,
+    deploy,
     each,
     element,
     event,
+    event_subprocess,
     recorded,
     start,
     subprocess,
@@ -98,3 +100,15 @@ def test_a_handlers_error_passes_a_completed_subprocess_for_the_events_around_th
     instance = start(memory, line(holiday), boundary("outer", "holiday", event("error", "A")))
     memory.tasks.raise_error(instance.task("refund").id, "A")
     assert instance.tasks == ["outerTask"]
+
+
+def test_a_completed_subprocess_hears_nothing_once_a_migration_has_moved_it_into_a_scope_that_never_ran(memory):
+    trip, told = escalating_refund()
+    rest = user_task("pause"), UNDO
+    instance = start(memory, line(trip, *rest), told)
+    around = event_subprocess("around", event("escalation", "A"), interrupting=False)
+    deploy(memory, line(subprocess("holiday", trip, also=told), *rest), around)
+    memory.instances.migrate(instance.id)
+    instance.complete("pause")
+    memory.tasks.escalate(instance.task("refund").id, "A")
+    assert instance.tasks == ["aroundTask", "refund"]

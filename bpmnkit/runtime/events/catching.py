@@ -46,12 +46,18 @@ class BoundaryEvent(Catcher):
     def catch(self, run: Run, holder: Execution) -> None:
         if self.element.interrupting:
             interrupt(run, holder, f"boundary event {self.id}")
-        scope = scope_of(holder)
-        while scope.element.id != self.element.parent:  # a completed scope hangs below the event that compensates it
-            scope = scope_of(scope)
+        scope = self.scope_around(holder)
+        assert scope is not None
         if scope.phase == COMPENSATING:
             scope.data["open"] += 1
         self.spawn(run, scope)
+
+    def scope_around(self, holder: Execution) -> Execution | None:
+        """A completed scope hangs below the event that compensates it. After a migration, its own may be missing."""
+        scope = holder.parent
+        while scope is not None and scope.element.id != self.element.parent:
+            scope = scope.parent
+        return scope
 
 
 class StartEvent(Catcher):

@@ -39,8 +39,8 @@ def _events(run: Run, holder: Execution) -> Sequence[Node]:
     """A completed scope hears its compensation handlers, but there is nothing left of it to interrupt."""
     node = run.node(holder)
     if holder.phase == COMPENSATING:
-        events = node.graph.nodes[holder.element.id].events
-        return [event for event in events if isinstance(event, BoundaryEvent) and _only_listens(event)]
+        events = (event for event in node.graph.nodes[holder.element.id].events if isinstance(event, BoundaryEvent))
+        return [event for event in events if _only_listens(event) and event.scope_around(holder)]
     return node.events if holder.phase in (ACTIVE, ENDING) else ()
 
 
