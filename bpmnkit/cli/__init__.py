@@ -1,6 +1,5 @@
 """The `bpmnkit` command. Each command's module is loaded only when it is used, to keep start-up short."""
 
-import atexit
 import gc
 import sys
 from importlib import import_module
@@ -51,9 +50,8 @@ def build(wanted: str | None = None) -> typer.Typer:
 
 def _own_the_process() -> None:
     cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # its encoding may lack some letters
-    # Most objects come from imports and last to the end, yet looking them over would take a fifth of a command's time.
+    # Most objects come from imports and last to the end, so looking them over as often as usual is a waste.
     gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
 
 
 def main(arguments: list[str] | None = None) -> None:

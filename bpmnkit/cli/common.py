@@ -1,7 +1,5 @@
 """What the commands share: their options, the engine behind them, and safe output."""
 
-import atexit
-import gc
 import os
 import re
 import sys
@@ -77,7 +75,6 @@ def load_app(target: str) -> "Engine":
     """The engine at `module:name` or `path/to/file.py:name`, or what the function of that name returns."""
     from bpmnkit import Engine
 
-    atexit.unregister(gc.freeze)  # the application's files must still be collected, and so flushed
     module, colon, name = target.rpartition(":")
     module, name = (module, name) if colon else (target, "engine")
     folder = os.getcwd()
