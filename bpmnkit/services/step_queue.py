@@ -79,13 +79,16 @@ class StepQueue:
     def _add(self, item: _Step | Turn) -> None:
         with self._changed:
             self._waiting.append(item)
-            if self._runner is None or not self._runner.is_alive():  # the latter after a fork
-                self._start_runner()
-                self._lookout = threading.Thread(target=self._look_out, name="bpmnkit-lookout", daemon=True)
-                self._lookout.start()
-            elif self._slow and self._running is not None:
-                self._relieve_runner()
-            self._changed.notify()
+            self._wake()
+
+    def _wake(self) -> None:
+        if self._runner is None or not self._runner.is_alive():  # the latter after a fork
+            self._start_runner()
+            self._lookout = threading.Thread(target=self._look_out, name="bpmnkit-lookout", daemon=True)
+            self._lookout.start()
+        elif self._slow and self._running is not None:
+            self._relieve_runner()
+        self._changed.notify()
 
     def _start_runner(self) -> None:
         self._runner = threading.Thread(target=self._run, name="bpmnkit-steps", daemon=True)
@@ -187,3 +190,5 @@ class StepQueue:
             step.release()
         with self._changed:
             self._waiting.extendleft(reversed(steps))
+            if self._runner is not threading.current_thread():  # its relief may be asleep, or gone
+                self._wake()

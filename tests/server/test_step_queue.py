@@ -10,6 +10,7 @@ from bpmnkit import Conflict, ExecutionError, InvalidInput, NotFound, StoreError
 from bpmnkit.runtime.step import Stale
 from bpmnkit.services import step_queue
 from tests.bpmn import line, model, service
+from tests.executor.support import eventually
 
 SHIP = '<serviceTask id="ship" camunda:type="external" camunda:topic="ship">{}</serviceTask>'
 
@@ -96,6 +97,25 @@ def test_a_slow_handler_holds_up_neither_earlier_nor_later_ones(engine, gate):
     assert (errors([before, after]), slow.done()) == ([None, None], False)
     gate.set()
     assert errors([slow]) == [None]
+
+
+def test_the_loser_of_a_slow_commit_is_replayed_though_all_else_has_long_been_done(engine, gate, monkeypatch):
+    monkeypatch.setattr(step_queue, "IDLE_SECONDS", 0.05)
+    (first, second), commit = locked(engine, "a", "b"), engine._store.commit
+
+    def lose_slowly(works):
+        monkeypatch.setattr(engine._store, "commit", commit)
+        gate.reached.set()
+        assert gate.wait(20)
+        raise Stale
+
+    monkeypatch.setattr(engine._store, "commit", lose_slowly)
+    loser = submit(engine, first)
+    assert gate.reached.wait(20)
+    assert errors([submit(engine, second)]) == [None]
+    eventually(lambda: engine.external._queue._runner is None)
+    gate.set()
+    assert errors([loser]) == [None]
 
 
 def test_handlers_that_have_proved_slow_run_side_by_side(engine, gate, monkeypatch):
