@@ -130,8 +130,8 @@ def test_handlers_that_await_the_engine_cannot_exhaust_its_threads(memory):
 
 
 def test_editors_know_every_verb_that_uses_the_store(memory):
-    setup = {"complete_soon", "fetch_soon", "watch", "follow", "set_policy", "define_contract", "subscribe", "add_webhook", "define"}
-    setup.add("respect_application")
+    setup = {"complete_soon", "fetch_soon", "watch", "follow", "set_policy", "define_contract"}
+    setup |= {"subscribe", "add_webhook", "define", "respect_application"}
     services = {name: service for name, service in vars(memory).items() if not name.startswith("_")}
     for name, found in services.items():
         verbs = {verb for verb, _ in inspect.getmembers(found, inspect.ismethod) if not verb.startswith("_")}
