@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from bpmnkit.errors import StoreError
+from bpmnkit.errors import InvalidInput, StoreError
 from bpmnkit.persistence.link import Link
 from bpmnkit.persistence.sql import Query, Writes
 
@@ -107,9 +107,10 @@ class Joined(Transaction):
     """The application's own transaction."""
 
     def _use(self, action: Callable[..., Any], *arguments: Any) -> Any:
-        # Statements go past SQLAlchemy, which must know of the transaction. It also refuses a closed connection here.
         if not self.connection.in_transaction():
-            self.connection.begin()
+            if self.connection.closed:
+                raise InvalidInput("the transaction has ended; call `within` anew for each one")
+            self.connection.begin()  # statements go past SQLAlchemy, which must know of the transaction
         return super()._use(action, *arguments)
 
     def _begin(self, savepoint: str | None) -> None:

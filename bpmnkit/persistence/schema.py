@@ -1,13 +1,17 @@
 """Setting up an empty database, and migrating one that an earlier release wrote."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import sqlalchemy as sa
 
 from bpmnkit.errors import StoreError
+from bpmnkit.ids import new_id
 from bpmnkit.persistence import tables
 from bpmnkit.persistence.database import Database, Transaction
 from bpmnkit.persistence.pool import Pool
+
+T = TypeVar("T")
 
 # The first takes version 1 to version 2, and so on. A change to any table adds one, and never edits another.
 MIGRATIONS: list[Callable[[sa.Connection], None]] = []
@@ -17,16 +21,23 @@ def latest_version() -> int:
     return len(MIGRATIONS) + 1
 
 
-def stored_version(db: Database) -> int | None:
+def _stored(db: Database, column: sa.Column[T]) -> T | None:
     """None for a database without our tables."""
     if db.pool.is_sqlite:
         exists = sa.text("SELECT count(*) FROM sqlite_master WHERE name = :name")
     else:
         exists = sa.text("SELECT count(*) FROM pg_class WHERE relname = :name AND pg_table_is_visible(oid)")
-    if not db.select(exists.bindparams(name=tables.core.schema.name))[0][0]:
-        return None
-    version: int = db.select(sa.select(tables.core.schema.c.version))[0][0]
-    if version > latest_version():
+    return db.select(sa.select(column))[0][0] if db.select(exists.bindparams(name=column.table.name))[0][0] else None
+
+
+def is_same_store(one: Database, other: Database) -> bool:
+    """URLs cannot tell, since a database has many: by driver, by a host's names, and through a pooler."""
+    return _stored(one, tables.core.schema.c.id) == _stored(other, tables.core.schema.c.id)
+
+
+def stored_version(db: Database) -> int | None:
+    version: int | None = _stored(db, tables.core.schema.c.version)
+    if version is not None and version > latest_version():
         raise StoreError(
             f"the store has schema version {version}, and this bpmnkit knows only {latest_version()}; upgrade bpmnkit"
         )
@@ -63,4 +74,4 @@ def _create(transaction: Transaction) -> None:
 
         for statement in SETUP:
             transaction.execute(sa.text(statement))
-    transaction.execute(tables.core.schema.insert().values(id="bpmnkit", version=latest_version()))
+    transaction.execute(tables.core.schema.insert().values(id=new_id(), version=latest_version()))

@@ -4,12 +4,15 @@ import copy
 import random
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import TypeVar
+from weakref import WeakSet
 
 import sqlalchemy as sa
 
-from bpmnkit.errors import Conflict
+from bpmnkit.errors import Conflict, InvalidInput
 from bpmnkit.model import TaskData
+from bpmnkit.persistence import schema
 from bpmnkit.persistence.blobs import Blobs
 from bpmnkit.persistence.catalog import Catalog
 from bpmnkit.persistence.database import Database
@@ -44,6 +47,7 @@ class Store:
         self.sealing: list[Callable[[Work], None]] = []  # called as each step's rows are gathered
         self.runners: dict[str, Callable[[Work, JobRow], None]] = {}  # by kind, for jobs that are not waits
         self.chores: list[Callable[[], bool]] = []  # for executors: each does one batch, and says if more is left
+        self._own_pools = WeakSet([db.pool.engine.pool])  # those that are known to lead to this database
 
     @property
     def joined(self) -> bool:
@@ -53,6 +57,13 @@ class Store:
     def within(self, connection: sa.Connection) -> "Store":
         view = copy.copy(self)
         view.db = self.db.pool.join(connection)
+        if connection.engine.pool not in self._own_pools:
+            # The caller may be about to begin its transaction, so the check must not leave one open.
+            with nullcontext() if connection.in_transaction() else connection.begin():
+                is_ours = schema.is_same_store(view.db, self.db.pool)
+            if not is_ours:
+                raise InvalidInput("this connection is to another database than the engine's; both must use the same")
+            self._own_pools.add(connection.engine.pool)
         return view
 
     def run(self, action: Callable[[Work], T], user: str | None = None) -> T:

@@ -29,6 +29,8 @@ def open_target(target: Target) -> tuple[sa.Engine, Any]:
 def _url(target: Target) -> sa.URL:
     if isinstance(target, sa.Engine):
         return target.url
+    if hasattr(target, "sync_engine"):
+        raise InvalidInput("the engine's own calls block, so give it the AsyncEngine's `url`")
     if target is None or isinstance(target, Path):
         return sa.URL.create("sqlite", database=None if target is None else str(target))
     try:

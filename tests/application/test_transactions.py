@@ -6,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 from psycopg import ClientCursor
 from psycopg.rows import namedtuple_row
+from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.orm import Session
 
 from bpmnkit import Engine, ExecutionError, InvalidInput, StoreError
@@ -215,7 +216,7 @@ def test_a_view_is_of_no_use_once_its_connection_is_back_in_the_pool(engine, dat
     with database.begin() as connection:
         joined = engine.within(connection)
     for call in (lambda: joined.instances.get(id), lambda: joined.start("main")):
-        with pytest.raises(sa.exc.ResourceClosedError):
+        with pytest.raises(InvalidInput, match="`within` anew"):
             call()
 
 
@@ -264,3 +265,29 @@ def test_the_applications_row_factory_does_not_shape_our_rows(engine, database):
     with database.begin() as connection:
         engine.within(connection).tasks.complete(task.id)
     assert status(engine, instance) == "completed"
+
+
+@pytest.mark.parametrize("has_tables", [False, True])
+def test_a_connection_to_another_database_is_refused(tmp_path, has_tables):
+    other = sa.create_engine(f"sqlite:///{tmp_path}/other.db", poolclass=sa.NullPool)
+    if has_tables:
+        Engine(other).close()
+    refused = pytest.raises(InvalidInput, match="another database")
+    with Engine(tmp_path / "own.db") as engine, other.begin() as connection, refused:
+        engine.within(connection)
+
+
+def test_a_connection_to_another_postgresql_store_is_refused_and_stays_usable(postgres_url):
+    other = sa.create_engine(postgres_url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sa.NullPool)
+    with Engine(postgres_url) as engine, other.begin() as connection:
+        connection.exec_driver_sql("SET LOCAL search_path = pg_catalog")
+        with pytest.raises(InvalidInput, match="another database"):
+            engine.within(connection)
+        assert connection.scalar(sa.text("SELECT 1")) == 1
+
+
+def test_an_async_engine_is_refused_by_name(tmp_path):
+    with pytest.raises(InvalidInput, match="AsyncEngine's `url`"):
+        Engine(database := create_async_engine(f"sqlite+aiosqlite:///{tmp_path}/app.db"))
+    with Engine(database.url) as engine:
+        assert engine.instances.count() == 0

@@ -4,6 +4,7 @@ from sqlalchemy import BigInteger, Boolean, Column, ColumnElement, Index, Intege
 
 from bpmnkit.persistence.tables.base import Key, index, key, required, table, wide_table, word
 
+# One row, whose id tells this store from others.
 schema = table("schema", key(), required("version", Integer))
 
 # Facts about the store as a whole, each true once its row exists.
