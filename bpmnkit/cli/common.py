@@ -1,12 +1,13 @@
 """What the commands share: their options, the engine behind them, and safe output."""
 
+import inspect
 import os
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeGuard
 
 import msgspec
 import typer
@@ -85,7 +86,16 @@ def load_app(target: str) -> "Engine":
         found = getattr(import_module(module), name, None)
     except ModuleNotFoundError as error:
         raise InvalidInput(f"{target} cannot be loaded: {error}") from error
-    engine = found() if callable(found) else found
+    engine = found() if _is_factory(found) else found
     if not isinstance(engine, Engine):
         raise InvalidInput(f"{module} has no Engine named {name!r}; name one as MODULE:ENGINE")
     return engine
+
+
+def _is_factory(found: Any) -> TypeGuard[Callable[[], object]]:
+    """A web application is callable too, but needs arguments."""
+    try:
+        inspect.signature(found).bind()
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -75,6 +75,12 @@ def test_what_the_application_has_written_is_flushed_at_exit(store):
     assert Path("notes").read_text() == "noted\n"
 
 
+def test_a_web_application_is_not_taken_for_an_engines_factory(shell, store):
+    Path("webapp.py").write_text("from fastapi import FastAPI\napp = FastAPI()\n")
+    refused = shell.run("incidents", "--app", "webapp:app")
+    assert refused.code == 2 and "has no Engine named 'app'" in refused.err
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-1"])
 def test_a_source_is_shown_in_its_own_encoding(shell, store, encoding):
     text = f'<?xml version="1.0" encoding="{encoding}"?>' + model(line(user_task("review", 'name="Prüfen"'))).decode()
