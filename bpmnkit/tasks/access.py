@@ -82,7 +82,9 @@ class Access:
         """Why the task's state rules this out, if it does."""
         task, rule = self.task, RULES[action.partition(":")[0]]
         if task.status not in rule.states:
-            return Conflict(f"task {task.id} is {task.status}")
+            holder = "you" if task.assignee == self.user else "someone else"
+            by = f" by {holder}" if task.status == "claimed" and self.user else ""
+            return Conflict(f"task {task.id} is {task.status}{by}")
         if task.suspended and rule.role in ("worker", "worker or supervisor"):
             return Conflict(f"instance {task.instance_id} is suspended")
         if action == "resolve" and not task.delegated:

@@ -38,6 +38,13 @@ def test_a_task_is_claimed_completed_and_stays_readable(engine, clock):
     assert engine.tasks.list() == []
 
 
+def test_a_second_claim_hears_who_was_first(memory):
+    task = memory.tasks.claim(offer(memory, MANAGERS).id, ALICE)
+    for actor, holder in ((ALICE, "you"), (BOB, "someone else")):
+        with pytest.raises(Conflict, match=f"is claimed by {holder}$"):
+            memory.tasks.claim(task.id, actor)
+
+
 def test_a_modelled_assignee_finds_the_task_pending_and_gets_it_back(memory):
     task = offer(memory, f'camunda:assignee="carol" {MANAGERS}')
     assert (task.status, task.assignee) == ("pending", "carol")
