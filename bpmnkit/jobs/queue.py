@@ -14,7 +14,7 @@ from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence.database import Database, Transaction
 from bpmnkit.persistence.inbox_rows import NEXT_LOOK
 from bpmnkit.persistence.instance_rows import SNAPSHOT
-from bpmnkit.persistence.sql import Delete, Query, Update, among, database_time, param
+from bpmnkit.persistence.sql import Delete, Query, Update, among, database_time, found_by, param, probe
 from bpmnkit.persistence.tables.base import word
 from bpmnkit.persistence.tables.core import READY, definitions, instances, job_is, jobs, suspensions
 from bpmnkit.persistence.wait_rows import JobRow
@@ -39,13 +39,13 @@ _LEASES = Query(sa.select(_j.id, _j.lease).where(among(_j.id, param("ids"))), "i
 def _ids(select: sa.Select[Any]) -> sa.ColumnElement[bool]:
     """The rows of a query that nobody else is changing. Materialised, since a limit must be applied once."""
     chosen = select.with_for_update(skip_locked=True).cte("chosen", nesting=True).prefix_with("MATERIALIZED")
-    return _j.id.in_(sa.select(chosen.c.id))
+    return found_by(_j.id, sa.select(chosen.c.id).scalar_subquery())
 
 
 def _busy(instance_id: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
-    """Whether an exclusive job of the instance is leased. As a scalar subquery it stays one probe of an index."""
+    """Whether an exclusive job of the instance is leased."""
     leased = (_sibling.instance_id == instance_id, _sibling.status == word("leased"), _sibling.exclusive)
-    return sa.select(_sibling.id).where(*leased).limit(1).scalar_subquery().is_not(None)
+    return probe(_sibling.id, *leased)
 
 
 _DUE = sa.select(_j.id).where(job_is("scheduled"), _j.due_at <= _NOW).order_by(_j.due_at).limit(_PROMOTED_AT_ONCE)
@@ -117,7 +117,7 @@ class Selection:
         conditions, self._parameters = [READY, _j.queue == param("queue")], []
         if processes is not None:
             ids = sa.select(definitions.c.id).where(among(definitions.c.process, param("processes")))
-            conditions.append(_j.definition_id.in_(ids))
+            conditions.append(found_by(_j.definition_id, ids.scalar_subquery()))
             self._parameters.append(json.encode(sorted(processes)).decode())
         if priorities is not None:
             conditions += [_j.priority >= priorities.start, _j.priority < priorities.stop]

@@ -17,7 +17,7 @@ from bpmnkit.model import MISSING
 from bpmnkit.persistence.correlations import comparable
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.instance_rows import SNAPSHOT
-from bpmnkit.persistence.sql import Query, Update, among, param
+from bpmnkit.persistence.sql import Query, Update, among, found_by, looked_up, param, unindexed
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.base import word
 from bpmnkit.persistence.tables.core import READY, definitions, instances, jobs
@@ -32,7 +32,7 @@ T = TypeVar("T")
 LOCK_TASK = Update(jobs, "id", "token", "lease", "due_at", where=queue.HELD, guard=True, status=word("scheduled"))
 _WIDTH = len(jobs.c)
 _FIRST_LOOK = 100
-_WITH_INSTANCE = sa.select(jobs, *SNAPSHOT).join(instances, instances.c.id == jobs.c.instance_id)
+_WITH_INSTANCE = sa.select(jobs, *SNAPSHOT).join(instances, looked_up(instances.c.id, jobs.c.instance_id))
 _READ = Query(_WITH_INSTANCE.where(jobs.c.id == param("id"), jobs.c.queue != word("")), "id")
 
 
@@ -152,16 +152,22 @@ def _ready(db: Database, topic: Topic, limit: int, ids: list[str] | None = None)
 
 @cache
 def _query(given: tuple[str, ...]) -> Query:
-    defined = sa.select(definitions.c.id)
+    def defined(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+        return found_by(jobs.c.definition_id, sa.select(definitions.c.id).where(condition).scalar_subquery())
+
+    keyed = instances.alias("keyed").c
+    of_key = sa.select(keyed.id).where(keyed.business_key == param("business_key")).scalar_subquery()
     filters = {
-        "business_key": instances.c.business_key == param("business_key"),
-        "version_tag": jobs.c.definition_id.in_(defined.where(definitions.c.version_tag == param("version_tag"))),
-        "processes": jobs.c.definition_id.in_(defined.where(among(definitions.c.process, param("processes")))),
+        "business_key": found_by(jobs.c.instance_id, of_key),
+        "version_tag": defined(definitions.c.version_tag == param("version_tag")),
+        "processes": defined(among(definitions.c.process, param("processes"))),
         "definition_ids": among(jobs.c.definition_id, param("definition_ids")),
         "ids": among(jobs.c.id, param("ids")),
     }
+    waiting = READY & (jobs.c.queue == param("topic"))
+    narrower = "ids" in given or "business_key" in given
     select = (
-        _WITH_INSTANCE.where(READY, jobs.c.queue == param("topic"), *(filters[name] for name in given))
+        _WITH_INSTANCE.where(unindexed(waiting) if narrower else waiting, *(filters[name] for name in given))
         .order_by(jobs.c.priority.desc(), jobs.c.due_at, jobs.c.id)
         .limit(param("limit", sa.Integer))
         .with_for_update(skip_locked=True, of=jobs)

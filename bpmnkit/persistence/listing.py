@@ -12,7 +12,7 @@ from bpmnkit.checks import check_count, check_key
 from bpmnkit.clock import to_micros
 from bpmnkit.errors import InvalidInput
 from bpmnkit.persistence.database import Database
-from bpmnkit.persistence.sql import Query, among
+from bpmnkit.persistence.sql import Query, among, found_by
 from bpmnkit.persistence.tables.core import definitions
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ def equal(table: sa.Table, **filters: Any) -> list[Condition]:
 def of_process(column: sa.ColumnElement[str], process: str | None, version: int | None = None) -> list[Condition]:
     """A condition on a column of definition ids."""
     conditions = equal(definitions, process=process, version=version)
-    return [column.in_(sa.select(definitions.c.id).where(*conditions))] if conditions else []
+    return [found_by(column, sa.select(definitions.c.id).where(*conditions).scalar_subquery())] if conditions else []
 
 
 def any_of(column: sa.ColumnElement[str], ids: Iterable[str]) -> Condition:

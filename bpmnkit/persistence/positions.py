@@ -14,7 +14,7 @@ from msgspec import Raw, Struct, json
 from bpmnkit.persistence import listing
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.listing import Condition, contains
-from bpmnkit.persistence.sql import starting_with
+from bpmnkit.persistence.sql import probe, starting_with
 from bpmnkit.persistence.tables.core import instances, segments
 from bpmnkit.runtime.run import ACTIVE, AFTER, BEFORE, COMPENSATING, ENDING
 from bpmnkit.runtime.state import Definition
@@ -57,8 +57,8 @@ def at_element(db: Database, element_id: str) -> Condition:
         phases = (ACTIVE, BEFORE, AFTER, ENDING, COMPENSATING)
         return contains(db, state, start) & sa.or_(*(contains(db, state, f'{start}"{phase}",{{') for phase in phases))
 
-    in_segment = sa.select(segments.c.id).where(_ITS_SEGMENTS, shows(segments.c.state)).limit(1).scalar_subquery()
-    return _i.ended_at.is_(None) & (shows(_i.state) | (_has_segments(db) & in_segment.is_not(None)))
+    in_segment = probe(segments.c.id, _ITS_SEGMENTS, shows(segments.c.state))
+    return _i.ended_at.is_(None) & (shows(_i.state) | (_has_segments(db) & in_segment))
 
 
 def may_hold(db: Database, name: str, stored: Stored) -> Condition:

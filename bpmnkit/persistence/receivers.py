@@ -12,7 +12,7 @@ from bpmnkit.errors import InvalidInput
 from bpmnkit.limits import Limits
 from bpmnkit.model import MISSING
 from bpmnkit.persistence.correlations import comparable, digest
-from bpmnkit.persistence.sql import Query, param, starting_with
+from bpmnkit.persistence.sql import Query, looked_up, param, starting_with, unindexed
 from bpmnkit.persistence.tables.base import word
 from bpmnkit.persistence.tables.core import correlations, instances, subscriptions
 from bpmnkit.persistence.work import Work
@@ -21,8 +21,10 @@ from bpmnkit.runtime.variables import checked
 
 _s, _c, _i = subscriptions.c, correlations.c, instances.c
 _PAGE = 100
-_NAMED = sa.select(*(_s[name] for name in Subscription._fields)).where(_s.kind == word("message"))
-_START = Query(_NAMED.where(_s.name.concat(word("")) == param("name"), _s.instance_id.is_(None)), "name")
+_WAITS = sa.select(*(_s[name] for name in Subscription._fields))
+_NAMED = sa.and_(_s.kind == word("message"), _s.name == param("name"))  # may fit a million waits
+_ADDRESSES = {"instance_id": _i.id == param("instance_id"), "business_key": _i.business_key == param("business_key")}
+_START = Query(_WAITS.where(unindexed(_NAMED), _s.instance_id.is_(None)), "name")
 _HOLDERS = sa.select(_c.id).where(starting_with(_c.id, param("key"))).limit(_PAGE).subquery()
 _HOW_COMMON = Query(sa.select(sa.func.count()).select_from(_HOLDERS), "key")
 
@@ -67,7 +69,7 @@ def receivers(work: Work, message: Message) -> Iterator[Subscription]:
     given = {name: value for name, value in given.items() if value is not None}
     query, after = _candidates(tuple(given)), ""
     while rows := work.db.rows(query, message.name, after, *given.values()):
-        for row in rows:
+        for row in dict.fromkeys(rows):  # a wait comes once for each segment above it that has the value
             subscription = Subscription(*row)
             if not wanted or work.store.read(lambda reading: _sees(reading, subscription, wanted)):  # noqa: B023
                 yield subscription
@@ -90,17 +92,19 @@ def _sees(work: Work, subscription: Subscription, wanted: dict[str, str]) -> boo
 
 @cache
 def _candidates(given: tuple[str, ...]) -> Query:
-    # A name may have a million waits. Where anything else is known, an expression hides the name's index.
-    name, id = (_s.name.concat(word("")), _s.id.concat(word(""))) if given else (_s.name, _s.id)
-    select = _NAMED.join(instances, _i.id == _s.instance_id).where(
-        name == param("name"), id > param("after"), ~_i.suspended
-    )
-    if "instance_id" in given:
-        select = select.where(_s.instance_id == param("instance_id"))
-    if "business_key" in given:
-        select = select.where(_i.business_key == param("business_key"))
+    """From the narrowest thing that is known: the instance, a variable's value, or else the name."""
+    fits = sa.and_(_NAMED, _s.id > param("after"))
+    select = _WAITS.where(unindexed(fits) if given else fits, ~_i.suspended)
+    known = [condition for name, condition in _ADDRESSES.items() if name in given]
+    if known:
+        select = select.where(known[0], *map(unindexed, known[1:]))
+    else:
+        select = select.where(looked_up(_i.id, _s.instance_id))
     if "key" in given:
+        key = param("key").concat(_i.id) if known else param("key")
         below = (_s.segment >= _c.segment) & (_s.segment < _c.segment.concat(word("0")))  # "/" sorts just before "0"
-        select = select.join(correlations, (_c.instance_id == _s.instance_id) & below)
-        select = select.where(starting_with(_c.id, param("key"))).group_by(*_NAMED.selected_columns)
-    return Query(select.order_by(id).limit(_PAGE), "name", "after", *given)
+        select = select.where(starting_with(_c.id, key), looked_up(_s.instance_id, _c.instance_id), below)
+    elif known:
+        select = select.where(looked_up(_s.instance_id, _i.id))
+    order = _s.id.concat(word("")) if given else _s.id  # an expression, or the order would choose the index
+    return Query(select.order_by(order).limit(_PAGE), "name", "after", *given)

@@ -1,6 +1,10 @@
 """Statements that are written once in SQLAlchemy Core, compiled once, and then run on the driver.
 
 Going through SQLAlchemy for each execution would cost more than the database does.
+
+A statement leaves the planner one way to each table: see `unindexed`, `probe`, `found_by` and `looked_up`. SQLite
+has no statistics to choose by. PostgreSQL's say that a queue is empty if it was at the last vacuum, and then reading
+all of it, even once for each row of another table, looks as cheap as one lookup.
 """
 
 import re
@@ -71,14 +75,14 @@ class Update(Write):
         self, table: sa.Table, *parameters: str, where: Any = True, guard: bool = False, **values: Any
     ) -> None:
         values = {name: param(name) for name in parameters[1:] if name in table.c} | values
-        super().__init__(table, parameters, table.update().where(where).values(values), guard)
+        super().__init__(table, parameters, table.update().where(unindexed(where)).values(values), guard)
 
 
 class Delete(Write):
     """Finds rows by the first parameter."""
 
     def __init__(self, table: sa.Table, *parameters: str, where: Any = True, guard: bool = False) -> None:
-        super().__init__(table, parameters, table.delete().where(where), guard)
+        super().__init__(table, parameters, table.delete().where(unindexed(where)), guard)
 
 
 Writes = dict[Write, list[Any]]
@@ -87,6 +91,31 @@ Writes = dict[Write, list[Any]]
 def starting_with(column: sa.ColumnElement[Any], prefix: str | sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
     """Keys are ASCII below the tilde, so a prefix is a range of the index."""
     return sa.and_(column >= prefix, column < sa.type_coerce(prefix, sa.Text) + "~")
+
+
+def unindexed(*conditions: Any) -> sa.ColumnElement[bool]:
+    """Conditions that only filter the rows that others have found."""
+    return sa.func.coalesce(sa.and_(*conditions), sa.false(), type_=sa.Boolean)
+
+
+def probe(column: sa.ColumnElement[Any], *conditions: Any) -> sa.ColumnElement[bool]:
+    """Like EXISTS, but it stays one lookup in the column's table for each outer row, and never becomes a join."""
+    return sa.select(column).where(*conditions).limit(1).scalar_subquery().is_not(None)
+
+
+class found_by(FunctionElement[bool]):
+    """`found_by(column, subquery)`: like IN, but the subquery runs once, and first."""
+
+    inherit_cache = True
+
+
+class looked_up(FunctionElement[bool]):
+    """`looked_up(column, other)`: a join's equality, in which the other's table is read first.
+
+    Any further condition on the column's table that an index could serve must be `unindexed`.
+    """
+
+    inherit_cache = True
 
 
 class among(FunctionElement[bool]):
@@ -108,6 +137,8 @@ def _spell(function: type[FunctionElement[Any]], **templates: str) -> None:
         return templates[compiler.dialect.name].format(*(compiler.process(c, **options) for c in element.clauses))
 
 
+_spell(found_by, sqlite="({} IN {})", postgresql="({} = ANY(ARRAY{}))")
+_spell(looked_up, sqlite="({} = +{})", postgresql="({} = ANY(ARRAY[{}]))")
 _spell(
     among,
     sqlite="({} IN (SELECT value FROM json_each({})))",

@@ -17,6 +17,7 @@ from bpmnkit.limits import Limits
 from bpmnkit.model import Process
 from bpmnkit.parser import parse, read_sources
 from bpmnkit.persistence.database import Transaction
+from bpmnkit.persistence.sql import unindexed
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import definitions, deployments, jobs, resources, subscriptions
 from bpmnkit.persistence.work import Work, merge
@@ -148,7 +149,7 @@ def _insert(transaction: Transaction, definition: Definition, item: Parsed, at: 
 
 def _arm(work: Work, added: list[Definition]) -> None:
     """Open the waits of the start events."""
-    starts = subscriptions.c.instance_id.is_(None), subscriptions.c.kind == "message"
+    starts = subscriptions.c.instance_id.is_(None), unindexed(subscriptions.c.kind == "message")
     taken = dict(work.db.select(sa.select(subscriptions.c.name, subscriptions.c.definition_id).where(*starts)))
     problems = []
     for definition in added:

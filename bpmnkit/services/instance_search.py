@@ -15,7 +15,7 @@ from bpmnkit.persistence import listing, positions
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.instance_rows import SNAPSHOT
 from bpmnkit.persistence.listing import Condition
-from bpmnkit.persistence.sql import Query, among, param
+from bpmnkit.persistence.sql import Query, among, param, probe
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import instances, job_is, jobs
 from bpmnkit.runtime.state import Snapshot
@@ -115,7 +115,7 @@ class Search:
             case "incident" if value and not self._keyed:  # let the incidents lead, as they are mostly few
                 return _i.id.in_(sa.select(jobs.c.instance_id).where(job_is("failed")))
             case "incident":
-                failed = sa.exists().where(jobs.c.instance_id == _i.id, jobs.c.status == "failed")
+                failed = probe(jobs.c.id, jobs.c.instance_id == _i.id, jobs.c.status == "failed")
                 return failed if value else ~failed
             case "started_after" | "ended_after":
                 return _i[name.replace("after", "at")] >= listing.moment(name, value)

@@ -10,6 +10,7 @@ from bpmnkit.errors import NotFound
 from bpmnkit.persistence import listing
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.listing import Condition
+from bpmnkit.persistence.sql import found_by
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import definitions, job_is, jobs
 from bpmnkit.persistence.wait_rows import READ_JOB, JobRow
@@ -69,7 +70,7 @@ def failed(db: Database, filters: IncidentFilters) -> list[Condition]:
 def rows(store: Store, conditions: list[Condition], limit: int | None, after: str | None, order: str) -> list[JobRow]:
     """The ids are chosen first, so that no traceback is read just to be sorted."""
     ids = listing.paged(sa.select(jobs.c.id).where(*conditions), jobs.c.id, limit, after, order).correlate(None)
-    select = sa.select(jobs).where(jobs.c.id.in_(ids))
+    select = sa.select(jobs).where(found_by(jobs.c.id, ids.scalar_subquery()))
     return [JobRow(*row) for row in listing.page(store.db, select, jobs.c.id, None, None, order)]
 
 

@@ -12,6 +12,7 @@ from bpmnkit.jobs import suspension
 from bpmnkit.model import Process
 from bpmnkit.persistence import listing
 from bpmnkit.persistence.groups import commit_together
+from bpmnkit.persistence.sql import found_by
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import definitions, instances, jobs
 from bpmnkit.persistence.work import Work
@@ -128,7 +129,7 @@ class Migrator:
             running = sa.select(instances.c.id).where(listing.any_of(instances.c.id, ids), ~instances.c.suspended)
             renamed = listing.any_of(jobs.c.element_id, self._mapping.values())
             with self._store.db.transaction() as transaction:
-                suspension.wake_all(transaction, jobs.c.instance_id.in_(running), renamed)
+                suspension.wake_all(transaction, found_by(jobs.c.instance_id, running.scalar_subquery()), renamed)
 
     # One instance
 

@@ -16,7 +16,7 @@ from bpmnkit.clock import MICROSECOND
 from bpmnkit.persistence import listing
 from bpmnkit.persistence.database import Transaction
 from bpmnkit.persistence.listing import Condition, any_of
-from bpmnkit.persistence.sql import starting_with
+from bpmnkit.persistence.sql import probe, starting_with
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import blobs, definitions, history, instances, jobs, starts
 from bpmnkit.persistence.tables.delivery import ENDED, inbox, outbox_keys
@@ -32,16 +32,15 @@ _i, _d, _member = instances.c, definitions.c, instances.alias("member").c
 Deletion = Callable[[Transaction, list[str], int], int]  # given instances' ids and a limit, it counts its rows
 
 
-def _has_job(instance_id: sa.ColumnElement[str], *conditions: Condition) -> Condition:
+def _has_job(instance_id: sa.ColumnElement[str]) -> Condition:
     """Only a message in the outbox outlives its instance, which must stay until that is delivered."""
-    found = sa.select(jobs.c.id).where(jobs.c.instance_id == instance_id, *conditions)
-    return found.limit(1).scalar_subquery().is_not(None)
+    return probe(jobs.c.id, jobs.c.instance_id == instance_id)
 
 
 _FINISHED = sa.and_(
     _i.parent_id.is_(None),
     ~_has_job(_i.id),
-    ~_has_job(_member.id, _member.parent_id.is_not(None), _member.root_id == _i.id),
+    ~probe(_member.id, _member.parent_id.is_not(None), _member.root_id == _i.id, _has_job(_member.id)),
 )
 _REMEMBER_STARTS = (
     starts.update()

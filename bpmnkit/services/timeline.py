@@ -12,6 +12,7 @@ from bpmnkit.errors import NotFound
 from bpmnkit.model import Element
 from bpmnkit.persistence import listing
 from bpmnkit.persistence.listing import Condition
+from bpmnkit.persistence.sql import looked_up
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import definitions, history, instances
 from bpmnkit.runtime.state import Event
@@ -24,7 +25,7 @@ _LARGEST_PAGE = 50_000
 read_events = json.Decoder(list[Event]).decode
 _h, _i = history.c, instances.c
 _ROWS = sa.select(_h.id, _h.instance_id, _h.at, _h.actor, _h.events, _i.definition_id, _i.root_id).join_from(
-    history, instances, _i.id == _h.instance_id
+    history, instances, looked_up(_i.id, _h.instance_id)
 )
 
 

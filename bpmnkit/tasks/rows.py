@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.instance_rows import SNAPSHOT
-from bpmnkit.persistence.sql import Delete, Insert, Query, Update, among, param
+from bpmnkit.persistence.sql import Delete, Insert, Query, Update, among, looked_up, param
 from bpmnkit.persistence.tables.core import instances
 from bpmnkit.persistence.tables.tasks import task_queues, tasks
 from bpmnkit.persistence.work import Work
@@ -16,7 +16,7 @@ from bpmnkit.tasks.state import TaskState, audience, dump, load
 _t = tasks.c
 _READ = Query(
     sa.select(_t.state, *SNAPSHOT)
-    .join_from(tasks, instances, instances.c.id == _t.instance_id)
+    .join_from(tasks, instances, looked_up(instances.c.id, _t.instance_id))
     .where(_t.id == param("id")),
     "id",
 )

@@ -1,7 +1,7 @@
 """From filters to SQL.
 
 A search is a `Shape`, which holds only the names of its parameters, so that each shape is compiled once. It names
-the index that leads, and hides the others: SQLite has no statistics to choose by, and PostgreSQL's may be old.
+the index that leads, and hides the others.
 """
 
 from functools import lru_cache
@@ -12,7 +12,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-from bpmnkit.persistence.sql import Query, among, param
+from bpmnkit.persistence.sql import Query, among, found_by, param, unindexed
 from bpmnkit.persistence.tables.base import word
 from bpmnkit.persistence.tables.core import definitions, instances
 from bpmnkit.persistence.tables.tasks import task_queues, tasks
@@ -32,8 +32,6 @@ _TEMPLATES = {
     ("overlaps", "postgresql"): "jsonb_exists_any({}::jsonb, ARRAY(SELECT jsonb_array_elements_text({}::jsonb)))",
     ("field", "sqlite"): "coalesce((SELECT value FROM json_each({}) WHERE key = {}), '')",
     ("field", "postgresql"): "coalesce({}::jsonb ->> {}::text, '')",
-    ("within", "sqlite"): "{} IN {}",
-    ("within", "postgresql"): "{} = ANY(ARRAY{})",
 }
 
 
@@ -81,21 +79,22 @@ def _condition(test: Test) -> Condition:
         case ("in", column, values):
             return among(_t[column], param(values))
         case ("in, unindexed", column, values):
-            return among(_t[column].concat(word("")), param(values))
+            return unindexed(among(_t[column], param(values)))
         case ("after", order):
             return _after(order)
     return _FIXED[test[0]]
 
 
 _OF_KEY = sa.select(instances.c.id).where(instances.c.business_key == param("business_key"))
+_OF_PROCESS = sa.select(definitions.c.id).where(definitions.c.process == param("process"))
 _FIXED: dict[str, Condition] = {
     "open": _t.ended_at.is_(None),
     "open, unindexed": _t.status.in_([word("pending"), word("claimed")]),
     "unassigned": _t.assignee.is_(None),
     "due_after": _t.due_at >= _number("due_after"),
     "due_before": _t.due_at < _number("due_before"),
-    "business_key": _sql("within", _t.instance_id, _OF_KEY.scalar_subquery()),
-    "process": _t.definition_id.in_(sa.select(definitions.c.id).where(definitions.c.process == param("process"))),
+    "business_key": found_by(_t.instance_id, _OF_KEY.scalar_subquery()),
+    "process": found_by(_t.definition_id, _OF_PROCESS.scalar_subquery()),
 }
 
 
@@ -115,7 +114,7 @@ def _conditions(shape: Shape) -> list[Condition]:
     if not shape.queues:
         return conditions
     members = [_members(number, conditions if head else None) for number, head in enumerate(shape.queues)]
-    return [_sql("within", _t.id, sa.union_all(*members).scalar_subquery()), *conditions]
+    return [found_by(_t.id, sa.union_all(*members).scalar_subquery()), *conditions]
 
 
 def _members(number: int, conditions: list[Condition] | None) -> sa.Select[Any]:

@@ -11,7 +11,7 @@ from bpmnkit import runtime
 from bpmnkit.persistence import instance_rows
 from bpmnkit.persistence.database import Database
 from bpmnkit.persistence.listing import present
-from bpmnkit.persistence.sql import Delete, Query, among, param
+from bpmnkit.persistence.sql import Delete, Query, among, param, probe, unindexed
 from bpmnkit.persistence.store import Store
 from bpmnkit.persistence.tables.core import instances, jobs
 from bpmnkit.persistence.tables.tasks import task_audit, task_queues, task_receipts, tasks
@@ -52,10 +52,13 @@ def purge(db: Database, instance_ids: Sequence[str], batch: int) -> int:
     return len(found)
 
 
+def _is_open(task_id: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+    return probe(_t.id, _t.id == task_id, _t.ended_at.is_(None))
+
+
 def purge_audit(db: Database, before: int, batch: int) -> int:
     """Delete each whole trail that was last added to before this time, unless its task is open. Counts the records."""
-    is_open = sa.exists().where(_t.id == _a.task_id, _t.ended_at.is_(None))
-    expired = ((sa.func.max(_a.at) < before) & ~is_open).label("expired")
+    expired = ((sa.func.max(_a.at) < before) & ~_is_open(_a.task_id)).label("expired")
     trails = sa.select(_a.task_id, sa.func.count().label("records"), expired).group_by(_a.task_id)
     count, after = 0, ""
     while page := db.select(trails.where(_a.task_id > after).order_by(_a.task_id).limit(batch)):
@@ -160,11 +163,12 @@ def _restored(work: Work, execution: Execution, wait: Wait) -> Draft:
 def check_strays(store: Store, repair: bool) -> list[str]:
     """Rows that belong to nothing. `check` finds those of active instances."""
     db, owner = store.db, instances.c.id == _t.instance_id
-    lost = db.select(sa.select(_t.id, _t.instance_id).where(~sa.exists().where(owner)))
-    left = db.select(sa.select(_t.id).where(_t.ended_at.is_(None), owner, instances.c.ended_at.is_not(None)))
-    unqueued = db.select(sa.select(_q.id).where(~sa.exists().where(_t.id == _q.task_id, _t.ended_at.is_(None))))
+    lost = db.select(sa.select(_t.id, _t.instance_id).where(~probe(instances.c.id, owner)))
+    has_ended = probe(instances.c.id, owner, unindexed(instances.c.ended_at.is_not(None)))
+    left = db.select(sa.select(_t.id).where(_t.ended_at.is_(None), has_ended))
+    unqueued = db.select(sa.select(_q.id).where(~_is_open(_q.task_id)))
     receipts = task_receipts.c.task_id
-    unasked = db.select(sa.select(receipts).distinct().where(~sa.exists().where(_t.id == receipts)))
+    unasked = db.select(sa.select(receipts).distinct().where(~probe(_t.id, _t.id == receipts)))
     if repair:
         while purge(db, [row.instance_id for row in lost], _BATCH):
             pass

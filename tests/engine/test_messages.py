@@ -60,3 +60,18 @@ def test_matching_sees_a_multi_instance_childs_own_variables(engine, children):
     assert engine.correlate("Paid", match={"item": 1}, all=True) == []
     engine.correlate("Paid", all=True)
     assert [task.element_id for task in engine.tasks.list()] == ["done"]
+
+
+@pytest.mark.parametrize("by", [(), ("instance_id",), ("business_key",), ("instance_id", "business_key")])
+def test_a_value_that_a_child_shares_with_its_instance_reaches_it_once(engine, by):
+    each = '<multiInstanceLoopCharacteristics camunda:collection="${items}" camunda:elementVariable="item"/>'
+    engine.deploy(model(line(RECEIVE.format(each)), declarations=PAID))
+    instance = engine.start("main", {"items": list(range(250)), "item": 0}, business_key="K")
+    known = {"instance_id": instance.id, "business_key": "K"}
+    engine.correlate("Paid", match={"item": 0}, **{name: known[name] for name in by})
+    assert len(engine.instances.waits(instance.id)) == 249
+
+
+def test_an_instance_and_a_business_key_must_both_fit(engine, orders):
+    assert engine.correlate("Paid", instance_id=orders[0], business_key="K1", all=True) == []
+    assert engine.correlate("Paid", instance_id=orders[1], business_key="K1")[0].id == orders[1]
