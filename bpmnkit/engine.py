@@ -39,6 +39,7 @@ from bpmnkit.services.incidents import Incidents
 from bpmnkit.services.instance_records import record_of
 from bpmnkit.services.instances import Instances, element_ids
 from bpmnkit.services.jobs import LEASE, Jobs
+from bpmnkit.services.step_queue import StepQueue
 from bpmnkit.tasks import Slas, Tasks, wiring
 from bpmnkit.tasks.application import RULES
 
@@ -79,6 +80,7 @@ class Engine(Bindings):
         outbox.install(store)
         inbox.install(store)
         self._watcher = Watcher(store)
+        self._steps = StepQueue(store)
         self._desk = wiring.install(store)
         self._serve(store)
         self._executors: WeakSet[executor.Executor] = WeakSet()  # its threads keep one that runs
@@ -90,7 +92,7 @@ class Engine(Bindings):
         self.instances = Instances(store)
         self.jobs = Jobs(store)
         self.incidents = Incidents(store)
-        self.external = External(store, self._watcher)
+        self.external = External(store, self._watcher, self._steps)
         self.tasks = Tasks(store, self._desk)
         self.sla = Slas(store, self._desk)
         self.history = History(store)
@@ -131,6 +133,9 @@ class Engine(Bindings):
         OPEN.discard(self)
         for running in list(self._executors):
             running.stop()
+        # A thread that lingers at exit keeps the handlers' modules alive, and so their files unflushed.
+        self._steps.close()
+        self._watcher.close()
         self._store.db.pool.close()
 
     def __enter__(self) -> Self:

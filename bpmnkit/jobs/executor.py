@@ -56,17 +56,17 @@ class Executor:
         self._ready: SimpleQueue[Held | None] = SimpleQueue()
         self._finished: SimpleQueue[Held | None] = SimpleQueue()
         self._dispatcher = Dispatcher(store, selection, concurrency, lease, self._ready.put)
-        self._concurrency = concurrency
         self._rung = False
         self._home: asyncio.AbstractEventLoop | None = None  # where `async def` handlers run, if not on ours
         self._chores = Chores(store.chores)
         self._thread = threading.Thread(target=self._dispatch, name="bpmnkit-dispatcher", daemon=True)
+        self._workers = [
+            threading.Thread(target=self._work, name=f"bpmnkit-worker-{n}", daemon=True) for n in range(concurrency)
+        ]
 
     def start(self) -> Self:
-        for number in range(self._concurrency):
-            threading.Thread(target=self._work, name=f"bpmnkit-worker-{number}", daemon=True).start()
-        self._thread.start()
-        self._chores.start()
+        for thread in (*self._workers, self._thread, self._chores):
+            thread.start()
         return self
 
     def stop(self, *, wait: bool = True) -> None:
@@ -74,7 +74,7 @@ class Executor:
         self._dispatcher.accepting = False
         self._finished.put(None)
         self._chores.stopping.set()
-        for thread in (self._thread, self._chores):
+        for thread in (self._thread, self._chores, *self._workers):
             if wait and thread.is_alive():
                 thread.join()
 
@@ -113,7 +113,7 @@ class Executor:
             with self._store.db.pool.listening(self._ring):
                 self._loop(self._dispatcher)
         finally:
-            for _ in range(self._concurrency):
+            for _ in self._workers:
                 self._ready.put(None)
             self._dispatcher.close()
 

@@ -43,6 +43,12 @@ class Watcher:
         finally:
             self._waiting.pop(key, None)
 
+    def close(self) -> None:
+        """Wait for the thread to end, unless someone still polls."""
+        if (thread := self._thread) and not self._waiting:
+            self._rung.set()
+            thread.join(2 * POLL_SECONDS)  # a new poll would keep it
+
     def _run(self) -> None:
         with self._store.db.pool.listening(self._rung.set):
             while self._wanted():

@@ -43,10 +43,10 @@ _UNLOCK = Update(
 
 
 class External:
-    def __init__(self, store: Store, watcher: Watcher) -> None:
+    def __init__(self, store: Store, watcher: Watcher, steps: StepQueue) -> None:
         self._store = store
         self._watcher = watcher
-        self._queue = StepQueue(store)
+        self._queue = steps
 
     def list(
         self,

@@ -64,6 +64,7 @@ class StepQueue:
         self._lookout: threading.Thread | None = None
         self._running: Turn | None = None
         self._threads = 0
+        self._closed = False
         self._slow = False  # the last step waited for a handler, so the next gets a thread to itself at once
 
     def submit(self, key: str, action: Callable[[Work], object], user: str | None, done: Done) -> None:
@@ -75,6 +76,15 @@ class StepQueue:
         outcome: Future[T] = Future()
         self._add(partial(copy_context().run, fulfil, outcome, function))
         return outcome
+
+    def close(self) -> None:
+        """Wait for what is queued. From now on no thread idles."""
+        with self._changed:
+            self._closed, threads = True, (self._runner, self._lookout)
+            self._changed.notify()
+        for thread in threads:
+            if thread and thread is not threading.current_thread():
+                thread.join()
 
     def _add(self, item: _Step | Turn) -> None:
         with self._changed:
@@ -117,7 +127,8 @@ class StepQueue:
         with self._changed:
             if self._runner is threading.current_thread():
                 self._running = None
-                if self._changed.wait_for(lambda: self._waiting or self._ready, IDLE_SECONDS):
+                self._changed.wait_for(lambda: self._waiting or self._ready or self._closed, IDLE_SECONDS)
+                if self._waiting or self._ready:
                     self._running = turn = self._take()
                     if self._slow:
                         self._relieve_runner()

@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -82,3 +83,16 @@ def test_a_handler_can_serve_a_topic(engine):
     engine.topic("ship")(lambda ctx: {"label": ctx["to"].upper()})
     assert engine.run_until_idle() == 1
     assert engine.instances.variables(instance.id)["label"] == "OSLO"
+
+
+def test_close_stores_what_is_queued_and_leaves_no_thread_that_holds_the_handlers(engine):
+    before, errors = set(threading.enumerate()), []
+    engine.executor().start()
+    engine.external.fetch_and_lock("w1", "ship", wait=timedelta(milliseconds=1))
+    instance = start(engine)
+    (task,) = engine.external.fetch_and_lock("w1", "ship")
+    engine.external.complete_soon(task.id, worker_id="w1", done=errors.append)
+    engine.close()
+    left = {thread.name for thread in set(threading.enumerate()) - before}
+    assert left <= {"bpmnkit-listener"}  # which knows only its connection
+    assert errors == [None] and engine.instances.get(instance.id).status == "completed"
